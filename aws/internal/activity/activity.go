@@ -12,6 +12,13 @@ import (
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 )
 
+const (
+	// maxClockSkew bounds how far AWS's clock is from ours: beyond it, AWS refuses our signatures.
+	maxClockSkew = 5 * time.Minute
+	// ClockError is what is left of the clocks' difference once a reply's date has corrected it.
+	ClockError = 3 * time.Second
+)
+
 // Kind is what an activity did to the group's capacity.
 type Kind int
 
@@ -33,7 +40,7 @@ func (k Kind) IsLaunch() bool { return k <= LaunchFailed }
 // Activity is one step that AWS took in a group. Its times are by AWS's clock,
 // which may be minutes from ours.
 type Activity struct {
-	ID         string
+	ID, Group  string
 	Kind       Kind
 	InstanceID string // empty before AWS has an instance
 	Zone       string // empty where AWS names none
@@ -53,6 +60,11 @@ func (a Activity) At() time.Time {
 	return a.Started
 }
 
+// IsWithin reports whether the activity may be younger than an age, or has lately begun and still runs.
+func (a Activity) IsWithin(age time.Duration, now time.Time) bool {
+	return now.Sub(a.At()) < age+ClockError || !a.Finished() && now.Sub(a.At()) < maxClockSkew
+}
+
 // Finished reports whether the activity has ended, in whatever way.
 func (a Activity) Finished() bool { return isFinished(astypes.ScalingActivityStatusCode(a.Status)) }
 
@@ -67,7 +79,7 @@ var instanceID = regexp.MustCompile(`: (i-[0-9A-Za-z]+)`)
 func convert(raw astypes.Activity) Activity {
 	action, _, _ := strings.Cut(awssdk.ToString(raw.Description), "Status Reason")
 	activity := Activity{
-		ID: awssdk.ToString(raw.ActivityId), Kind: kindOf(action, raw.StatusCode), Zone: zoneOf(raw),
+		ID: awssdk.ToString(raw.ActivityId), Group: awssdk.ToString(raw.AutoScalingGroupName), Kind: kindOf(action, raw.StatusCode), Zone: zoneOf(raw),
 		Started: awssdk.ToTime(raw.StartTime), Ended: awssdk.ToTime(raw.EndTime), Message: awssdk.ToString(raw.StatusMessage),
 		Status: string(raw.StatusCode), Description: strings.TrimRight(action, ". "), Reason: awssdk.ToString(raw.Cause),
 	}

@@ -51,6 +51,12 @@ func Recent(ctx context.Context, api API, group string) ([]Activity, error) {
 	return reading.OfCapacity(), err
 }
 
+// RecentOfAccount is [Recent] for all groups at once. In a busy account it takes a few pages to get back to the time.
+func RecentOfAccount(ctx context.Context, api API, since time.Time) ([]Activity, error) {
+	reading, err := read(ctx, api, autoscaling.DescribeScalingActivitiesInput{}, func(p progress) bool { return p.isPast(since) || p.pages >= recentPages })
+	return reading.OfCapacity(), err
+}
+
 // RecentSince reads what [Recent] does and, after a burst, goes on to a time by our clock.
 func RecentSince(ctx context.Context, api API, group string, since time.Time) (Reading, error) {
 	return read(ctx, api, autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &group}, func(p progress) bool {

@@ -7,74 +7,48 @@ import (
 	"github.com/asgprovider/asgprovider/aws/internal/activity"
 )
 
-const (
-	// maxClockSkew bounds how far AWS's clock is from ours: beyond it, AWS refuses our signatures.
-	maxClockSkew = 5 * time.Minute
-	// clockError is what is left of the clocks' difference once a reply's date has corrected it.
-	clockError = 3 * time.Second
-	// startingLimit is how long a launch without an instance is expected to bring
-	// one. A Spot request can stay open for hours.
-	startingLimit = time.Minute
-)
+// startingLimit is how long a launch without an instance is expected to bring
+// one. A Spot request can stay open for hours.
+const startingLimit = time.Minute
+
+// launch has no instance id until AWS has found an instance.
+type launch struct{ activityID, instanceID string }
 
 // observeActivities takes in the launches and terminations that the listing may not show yet.
 func (m *members) observeActivities(activities []activity.Activity, warmPool bool, now time.Time) {
-	m.starting = nil
+	m.launches = nil
 	for _, a := range activities {
 		if a.Kind == activity.Launching && a.InstanceID == "" && now.Sub(a.Started) < startingLimit {
-			m.starting = append(m.starting, a.Started)
+			m.launches.add(launch{activityID: a.ID}, a.Started.Add(startingLimit))
 		}
 	}
-	for _, a := range activity.Newest(activities, func(a activity.Activity) string { return a.InstanceID }) {
-		age := now.Sub(a.At())
-		wasTerminated := slices.ContainsFunc(activities, func(b activity.Activity) bool { return b.InstanceID == a.InstanceID && b.Kind == activity.Termination })
-		left, isRecent := m.left[a.InstanceID], age < m.settle+clockError || !a.Finished() && age < maxClockSkew
-		// A departure that only a listing shows may be older than the launch.
-		isSinceLeaving := a.Started.After(left.since.Add(-clockError)) || isRecent && !left.byUs
-		if warmPool && wasTerminated && a.Kind.IsLaunch() && isSinceLeaving && left.kind != givenUp {
-			delete(m.left, a.InstanceID) // it is back from the warm pool
+	for id, a := range activity.Newest(activities, func(a activity.Activity) string { return a.InstanceID }) {
+		switch left := m.left[id]; {
+		case a.Kind == activity.Termination:
+			m.observeTermination(a, warmPool, now)
+		case a.Kind == activity.Detachment && !left.terminated:
+			delete(m.left, id)
+		case (a.Kind == activity.Launching || a.Kind == activity.Launched) && a.IsWithin(m.settle, now):
+			m.launches.add(launch{a.ID, id}, now.Add(m.settle))
+			// A departure that only a listing shows may be older than the launch.
+			isSinceLeaving := !left.byUs || a.Started.After(left.since.Add(-activity.ClockError))
+			followsTermination := slices.ContainsFunc(activities, func(b activity.Activity) bool { return b.InstanceID == id && b.Kind == activity.Termination })
+			if warmPool && left.terminated && isSinceLeaving && followsTermination {
+				delete(m.left, id) // it is back from the warm pool
+			}
 		}
-		m.heed(a, isRecent, warmPool, now)
 	}
 }
 
-// heed acts on the newest activity of an instance.
-func (m *members) heed(a activity.Activity, isRecent, warmPool bool, now time.Time) {
-	id := a.InstanceID
-	instance, listed := find(m.listed, id)
-	left := m.left[id]
-	_, isNew := m.arrived[id]
-	// In a warm pool's group, the termination may have ended the instance's last life.
-	mayBeBack := warmPool && isNew || !isRecent
-	switch {
-	case a.Kind == activity.Termination:
-		if left.kind != terminated && (!listed || counts(instance.State) && !mayBeBack) {
-			m.leave(id, terminated, false, now)
-			m.backdate(id, a, isRecent)
-		}
-	case a.Kind == activity.Detachment && left.kind == vanished:
-		delete(m.left, id)
-		delete(m.arrived, id)
-	case a.Kind == activity.Detachment, a.Kind == activity.LaunchFailed:
-		delete(m.arrived, id)
-	case !isRecent:
-	case (!listed || isTerminating(instance.State)) && left.kind != terminated:
-		m.arrive(id, instance, now)
+func (m *members) observeTermination(a activity.Activity, warmPool bool, now time.Time) {
+	id, isRecent := a.InstanceID, a.IsWithin(m.settle, now)
+	// Of an instance that is listed, it may have ended an earlier life.
+	if _, listed := m.listed.find(id); m.isTerminated(id) || listed && (!isRecent || warmPool && m.isNew(id)) {
+		return
 	}
-}
-
-// backdate lets an instance that left long ago count again as soon as it is listed.
-func (m *members) backdate(id string, termination activity.Activity, isRecent bool) {
-	if left := m.left[id]; !isRecent {
-		left.since = termination.Started
+	m.leave(id, false, now)
+	if left := m.left[id]; !isRecent { // so that it counts again as soon as it is listed
+		left.since = a.Started
 		m.left[id] = left
 	}
-}
-
-// withoutOwnCancellations leaves out the launches that failed only because we
-// terminated their instance, or that were cancelled with no reason.
-func (m *members) withoutOwnCancellations(activities []activity.Activity) []activity.Activity {
-	return slices.DeleteFunc(slices.Clone(activities), func(a activity.Activity) bool {
-		return a.CalledOff() || a.Kind == activity.LaunchFailed && m.left[a.InstanceID].byUs
-	})
 }

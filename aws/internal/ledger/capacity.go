@@ -19,9 +19,6 @@ const (
 type Capacity struct {
 	Size               int // the believed size
 	Lightest, Heaviest int
-	// Floor is the least size that makes AWS terminate nothing: the live instances,
-	// and the launches that the newest read may have missed. It only ever limits a lowering.
-	Floor int
 	// Surplus counts the live nodes that the target leaves out, as AWS will remove as many.
 	Surplus int
 
@@ -54,19 +51,40 @@ func (l *Ledger) Capacity() Capacity {
 			kept += weight
 		}
 	}
-	c.Floor = c.live + len(l.members.starting)*c.Heaviest
-	for _, arrival := range l.members.unlisted() {
-		if arrival.instance.ID == "" {
-			c.Floor += c.Heaviest
-		} else {
-			c.Floor += l.WeightOf(arrival.instance)
-		}
-	}
 	c.waiting = ceilDiv(max(c.Size-c.live, 0), c.Lightest)
 	c.Surplus = max(c.live-max(c.Size, kept), 0) / c.Heaviest
 	c.target = c.liveNodes + c.waiting - c.Surplus
 	c.targetUnits = c.live + c.waiting*c.Lightest - c.Surplus*c.Heaviest
 	return c
+}
+
+// Floor returns the least size that makes AWS terminate nothing: the live instances, and
+// the launches that the newest read may have missed. It only ever limits a lowering.
+func (l *Ledger) Floor() int {
+	m, c := &l.members, l.Capacity()
+	floor := c.live
+	for launch := range m.launches {
+		id := launch.instanceID
+		if listed, found := m.listed.find(id); found && !isTerminating(listed.State) || m.isTerminated(id) || m.givenUp.has(id) {
+			continue
+		}
+		if instance, found := m.find(id); found {
+			floor += l.WeightOf(instance)
+		} else {
+			floor += c.Heaviest
+		}
+	}
+	// Each listing is counted by itself. Together they would count an instance that died beside its replacement.
+	for _, earlier := range m.earlier {
+		live := 0
+		for _, then := range earlier.listing {
+			if instance, found := m.find(then.ID); found && counts(then.State) && m.isLive(instance) {
+				live += l.WeightOf(instance)
+			}
+		}
+		floor = max(floor, live)
+	}
+	return floor
 }
 
 // Live yields the instances that count toward the size.

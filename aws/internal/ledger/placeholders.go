@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -15,8 +14,8 @@ const MaxPlaceholders = 10_000
 // has no instance. None is used twice, so deleting a placeholder again does nothing.
 type placeholders struct {
 	waiting []Placeholder
-	// launched has the time at which an instance took each one's place.
-	launched  map[int64]time.Time
+	// launched are those whose place an instance has taken.
+	launched  expiring[int64]
 	liveNodes int // at the last resize
 	next      int64
 }
@@ -33,12 +32,18 @@ func (p *placeholders) resize(count, liveNodes int, zones Zones, now time.Time) 
 	for _, zone := range newZones {
 		p.waiting = append(p.waiting, Placeholder{Serial: p.newSerial(), Zone: zone})
 	}
-	maps.DeleteFunc(p.launched, func(_ int64, at time.Time) bool { return now.Sub(at) >= rememberGone })
+	p.launched.expire(now)
 	dropped := len(p.waiting) - count
 	for _, filled := range p.waiting[dropped-min(max(liveNodes-p.liveNodes, 0), dropped) : dropped] {
-		put(&p.launched, filled.Serial, now)
+		p.fill(now, filled.Serial)
 	}
 	p.waiting, p.liveNodes = p.waiting[dropped:], liveNodes
+}
+
+func (p *placeholders) fill(now time.Time, serials ...int64) {
+	for _, serial := range serials {
+		p.launched.add(serial, now.Add(rememberGone))
+	}
 }
 
 func (p *placeholders) newSerial() int64 {

@@ -15,8 +15,8 @@ const (
 	pollLife = time.Minute
 	// rereadPause is the least time between the reads that resolve a doubt.
 	rereadPause = time.Second
-	// releaseWait is how long callers wait for a read that lets their instances' protection be released.
-	releaseWait = 5 * time.Second
+	// followUpWait is how long callers wait for a repair, or for a read that lets protection be released.
+	followUpWait = 3 * time.Second
 )
 
 // Plan is what the writer should do next: accept the answers, and carry out the step.
@@ -44,15 +44,14 @@ type Step struct {
 	Deadline time.Time
 	// Grows says that pods are waiting for the step, so that it goes before other groups' deletes.
 	Grows bool
-	// NeedsActivities says that the read should not save on the activities when calls are scarce.
-	NeedsActivities bool
 }
 
 // planner plans one step. It reads the ledger, and writes only its own fields.
 type planner struct {
 	*Ledger
 	Capacity
-	now time.Time
+	floor int
+	now   time.Time
 	// isCurrent says that nothing was written since the read began.
 	isCurrent bool
 	requests  []*Request // that can be planned for, in order of arrival
@@ -63,24 +62,19 @@ type planner struct {
 
 // Plan answers those of the requests that it can, and plans one step for the others.
 func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
-	p := planner{Ledger: l, Capacity: l.Capacity(), now: now}
+	p := planner{Ledger: l, Capacity: l.Capacity(), floor: l.Floor(), now: now}
 	open := keep(requests, func(r *Request) bool { return !r.answered })
 	step := p.next(open)
 	if step.Write == nil {
-		step = p.read(open, step)
+		step.Grows = slices.ContainsFunc(open, (*Request).grows)
 	} else {
 		write, _ := step.Write.(SetSize)
 		step.Grows, step.Deadline = write.To > write.From, now.Add(step.Pause+checkLife/2)
 	}
-	plan := Plan{Answers: p.answers, Step: step, FollowsUp: l.lowering != nil || len(l.protection.held) > 0}
-	plan.HoldsCallers = plan.FollowsUp && (step.Pause == 0 || l.isReleaseNear(now))
-	return plan
-}
-
-// isReleaseNear reports that the next read may well let the protected instances be released.
-func (l *Ledger) isReleaseNear(now time.Time) bool {
-	return l.lowering != nil && len(l.protection.held) > 0 && now.Sub(l.lowering.at) < releaseWait &&
-		!l.members.listsAsLive(givenUp) && !l.mayShowEarlierSize()
+	protects := len(l.protection.held) > 0
+	isNear := l.lowering != nil && now.Sub(l.lowering.at) < followUpWait && (protects || l.repairTo() > 0)
+	followsUp := l.lowering != nil || protects
+	return Plan{Answers: p.answers, Step: step, FollowsUp: followsUp, HoldsCallers: followsUp && (step.Pause == 0 || isNear)}
 }
 
 func (p *planner) next(open []*Request) Step {
@@ -102,7 +96,7 @@ func (p *planner) next(open []*Request) Step {
 	if !p.isCurrent { // an absolute size is planned only from a read that follows our last write
 		return p.first(p.terminate)
 	}
-	if p.repairTo(p.Capacity) > 0 && p.readBegan.After(check.Ended) { // only a poll has shown the need, and that may be seconds old
+	if p.repairTo() > 0 && p.readBegan.After(check.Ended) { // only a poll has shown the need, and that may be seconds old
 		return Step{}
 	}
 	if step := p.first(p.repeatSize, p.repair, p.raise, p.lower, p.terminate, p.release); step.Write != nil || hasNewcomers {
@@ -130,7 +124,7 @@ func (p *planner) withoutRead(open []*Request) Step {
 			if r.grows() && read.Deadline.IsZero() {
 				read.Deadline, read.Pause = stop, min(read.Pause, stop.Sub(p.now))
 			}
-		case r.Since.Sub(p.readBegan) < pollLife && (r.grows() || !p.haveLeft(r.deletion().Instances) || p.isDeleted(r)):
+		case r.Since.Sub(p.readBegan) < pollLife && (r.grows() || len(p.toRemove(r)) > 0 || p.isDeleted(r)):
 			p.requests = append(p.requests, r)
 		case !r.grows():
 			p.answer(r, p.calls.readErr)
@@ -171,22 +165,10 @@ func (p *planner) first(plans ...func() Step) Step {
 	return Step{}
 }
 
-// read completes a step that has no write.
-func (p *planner) read(open []*Request, step Step) Step {
-	step.NeedsActivities = len(p.members.unclear)+len(p.protection.held) > 0
-	for _, r := range open {
-		_, shrinks := r.Intent.(Shrink)
-		step.Grows = step.Grows || r.grows()
-		step.NeedsActivities = step.NeedsActivities || shrinks || len(r.deletion().Placeholders) > 0 || slices.ContainsFunc(r.deletion().Instances, p.isForeign)
-	}
-	return step
-}
-
 func (p *planner) answerFinished() {
-	unclear := p.calls.unclearSize
 	for _, r := range p.requests {
 		switch {
-		case p.isDeleted(r), unclear != nil && slices.Contains(unclear.Serves, r) && unclear.Write.(SetSize).To == p.Size:
+		case p.isDeleted(r):
 			p.answer(r, nil)
 		case r.hasFailedTooOften():
 			p.answer(r, r.lastFailure)
@@ -197,35 +179,18 @@ func (p *planner) answerFinished() {
 // isDeleted reports a delete that has nothing left to do.
 func (p *planner) isDeleted(r *Request) bool {
 	deletion, deletes := r.Intent.(Delete)
-	// Only a read shows that the size has left out the launches that were given up, and that none came into service.
-	isUnclear := slices.ContainsFunc(deletion.Instances, p.members.isGivenUp) && (p.group.Desired != p.Size || r.unclearSize && p.calls.unclearSize != nil)
-	return deletes && !isUnclear && p.haveLeft(deletion.Instances) && len(p.placeholders.among(deletion.Placeholders)) == 0 && p.hasSeenAllOf(r)
-}
-
-// hasSeenAllOf is false while another read might show an instance of a delete to
-// be the group's, or to be back from the warm pool.
-func (p *planner) hasSeenAllOf(r *Request) bool {
-	return !slices.ContainsFunc(r.deletion().Instances, func(id string) bool {
-		instance, listed := find(p.members.listed, id)
-		if p.isForeign(id) {
-			return listed || p.calls.check.Began.Before(r.Since)
+	return deletes && len(p.placeholders.among(deletion.Placeholders)) == 0 && !slices.ContainsFunc(p.remaining(r), func(id string) bool {
+		if p.members.isForeign(id) { // the caller may know of a launch that the next read will show
+			return p.calls.check.Began.Before(r.Since)
 		}
-		left := p.members.left[id]
-		mayBeBack := p.group.WarmPool && listed && counts(instance.State) && left.kind != givenUp && !r.sent
-		return mayBeBack && p.canWait(r, left.since.Add(p.options.Settle))
-	})
-}
-
-// haveLeft is also true of instances that the group never had.
-func (p *planner) haveLeft(ids []string) bool {
-	return !slices.ContainsFunc(ids, func(id string) bool {
-		_, listed := find(p.members.listed, id)
-		return !p.members.hasLeft(id) && (listed || p.members.mayBeHidden(id))
+		// Only a read of the lowered size shows that a launch which was given up has not come into service.
+		instance, _ := p.members.listed.find(id)
+		return !p.members.isGivenUp(instance) || p.group.Desired != p.Size
 	})
 }
 
 func (p *planner) repair() Step {
-	if to := p.repairTo(p.Capacity); to > 0 && (!p.size.mayStillLand(p.now) || to == p.size.unanswered.size) {
+	if to := p.repairTo(); to > 0 && !p.now.Before(p.size.mayLandTill) {
 		return Step{Write: SetSize{From: p.Size, To: to, Purpose: Repair}}
 	}
 	return Step{}
@@ -233,28 +198,29 @@ func (p *planner) repair() Step {
 
 // repeatSize sends an unclear size again, which is right whether or not it applied.
 func (p *planner) repeatSize() Step {
-	if p.calls.unclearSize == nil {
+	unclear := p.size.unclear
+	if unclear == nil || unclear.From != p.Size {
 		return Step{}
 	}
-	write := p.calls.unclearSize.Write.(SetSize)
-	serves := keep(p.calls.unclearSize.Serves, func(r *Request) bool { return slices.Contains(p.requests, r) })
+	serves := keep(unclear.serves, func(r *Request) bool { return slices.Contains(p.requests, r) })
+	isWanted := len(serves) > 0 || unclear.Purpose == Repair && p.lowering != nil
 	// With a second copy of a lowering under way, no read could show that a repair is safe from the first.
-	isUnsafe := write.Purpose == GiveUp && (!p.isCurrent || write.To < p.Floor || p.size.mayStillLand(p.now))
-	if len(serves) == 0 || write.From != p.Size || isUnsafe {
+	if !isWanted || unclear.Purpose == GiveUp && (!p.isCurrent || unclear.To < p.floor || p.now.Before(p.size.mayLandTill)) {
 		return Step{}
 	}
-	return Step{Write: write, Serves: serves}
+	return Step{Write: unclear.SetSize, Serves: serves}
 }
 
+// release waits until AWS has nothing left to pick, and no protection can land after it.
 func (p *planner) release() Step {
-	if len(p.protection.held) == 0 || p.lowering != nil {
-		return Step{}
+	switch {
+	case len(p.protection.held) == 0 || p.lowering != nil:
+	case p.now.Before(p.protection.mayLandTill), len(p.members.givenUp) > 0 && p.calls.readErr == nil:
+		p.rereadIn(p.options.Settle / 4)
+	default:
+		return Step{Write: p.protection.nextRelease()}
 	}
-	if p.now.Before(p.protection.mayLandTill) {
-		p.rereadIn(p.protection.mayLandTill.Sub(p.now))
-		return Step{}
-	}
-	return Step{Write: p.protection.nextRelease()}
+	return Step{}
 }
 
 func (p *planner) answer(r *Request, err error) {
@@ -270,14 +236,14 @@ func (p *planner) refuse(r *Request, err error) {
 	}
 }
 
-// heldBack reports whether a size may still land that would undo any write. The
-// requests then wait, or fail if they can't.
-func (p *planner) heldBack(requests ...*Request) bool {
-	if !p.size.mayStillLand(p.now) {
-		return false
+// heldBack reports whether a size may still land that would undo any write. One
+// that lowers the size also needs to know it. The requests then wait, or fail if they can't.
+func (p *planner) heldBack(lowers bool, requests ...*Request) bool {
+	isHeld := p.now.Before(p.size.mayLandTill) || lowers && p.size.unclear != nil && p.now.Before(p.size.unclear.until)
+	if isHeld {
+		p.waitOrFail(requests, "AWS has not confirmed an earlier write, which may still apply")
 	}
-	p.waitOrFail(requests, fmt.Sprintf("AWS has not answered a write of %d, which may still apply", p.size.unanswered.size))
-	return true
+	return isHeld
 }
 
 func (p *planner) waitOrFail(requests []*Request, doubt string) {

@@ -39,7 +39,7 @@ func (p *planner) givenUpBy(r *Request, taken []int64) (named []int64, nodes int
 	}
 	waiting := p.placeholders.among(r.deletion().Placeholders)
 	named = keep(waiting, isFree)
-	return named, len(named), len(waiting) > 0 && p.haveLeft(r.deletion().Instances)
+	return named, len(named), len(waiting) > 0 && len(p.toRemove(r)) == 0
 }
 
 // sizeWithout returns the size once a request's nodes are given up, after those of earlier requests.
@@ -50,12 +50,12 @@ func (p *planner) sizeWithout(r *Request, earlier, named, nodes int) (size int, 
 	case block != nil:
 		return 0, blockedBy(block)
 	// After terminations, a refusal would claim that nothing changed.
-	case deletes && (p.Size > least || len(deletion.Instances)+r.crossedOff > 0):
-		return max(size, p.Floor, least), nil
+	case deletes && (p.Size > least || len(deletion.Instances) > 0):
+		return max(size, p.floor, least), nil
 	case r.Zone != "" && named < nodes:
 		return 0, fmt.Errorf("%w: the zone waits for %d nodes, not %d; delete nodes by name instead", ErrLimit, named, nodes)
-	case !deletes && size < p.Floor:
-		return 0, fmt.Errorf("%w: lowering the target by %d would terminate instances (size %d, live or launching %d); delete nodes by name instead", ErrLimit, nodes, p.Size, p.Floor)
+	case !deletes && size < p.floor:
+		return 0, fmt.Errorf("%w: lowering the target by %d would terminate instances (size %d, live or launching %d); delete nodes by name instead", ErrLimit, nodes, p.Size, p.floor)
 	case size < least:
 		return 0, belowMinimum(size, least)
 	}
@@ -65,17 +65,14 @@ func (p *planner) sizeWithout(r *Request, earlier, named, nodes int) (size int, 
 // lowerByNumber plans the way to a write that lets AWS pick instances: a read that
 // leaves no doubt, then protection for the working instances, and then the write.
 func (p *planner) lowerByNumber(write SetSize, serves []*Request) Step {
-	if !p.isCurrent || p.heldBack(serves...) {
+	if !p.isCurrent || p.heldBack(true, serves...) {
 		return Step{}
 	}
-	_, greatest := slices.Concat(p.size.possible, p.size.unclear).bounds(p.Size)
 	protect, mustProtect := p.NextProtection(p.now)
 	switch {
 	case p.group.Desired != p.Size:
 		p.waitOrFail(serves, fmt.Sprintf("it may be %d or %d", p.Size, p.group.Desired))
-	case greatest > p.Size:
-		p.waitOrFail(serves, fmt.Sprintf("it may be %d or %d", p.Size, greatest))
-	case p.group.WarmPool && p.members.listsAsLive(terminated):
+	case p.group.WarmPool && p.members.listsTerminated():
 		p.waitOrFail(serves, "a terminated instance may be back from the warm pool")
 	case mustProtect:
 		return Step{Write: protect, Serves: serves}

@@ -26,12 +26,12 @@ func (p *planner) raise() Step {
 			p.refuse(r, err)
 		}
 	}
-	if added == 0 || p.heldBack(serves...) {
+	if added == 0 || p.heldBack(false, serves...) {
 		return Step{}
 	}
 	to := p.targetUnits + added*p.Lightest
-	_, possible := p.size.possible.bounds(p.Size)
-	_, greatest := p.size.unclear.bounds(max(to, possible+relative*p.Lightest))
+	_, written := p.size.bounds()
+	greatest := max(to, written, p.size.putBack+relative*p.Lightest)
 	gone, _ := p.members.unclearDecrements()
 	// In doubt, wait for a read that ends it. With no time for that, start from the
 	// greatest size that may be true: a spare node is better than a terminated one.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/asgprovider/asgprovider/discovery"
 )
 
 // MaxBatch is the most instances that AWS terminates or launches in one call.
@@ -12,11 +14,10 @@ const MaxBatch = 100
 
 // removal is one instance that is to be terminated.
 type removal struct {
-	id       string
+	id string
+	// weight is 0 if the instance has had its decrement, or may have.
 	weight   int
 	requests []*Request
-	// isRepeat says that it has had its decrement, or may have.
-	isRepeat bool
 }
 
 // terminate plans the next write toward removing every named instance.
@@ -25,67 +26,64 @@ type removal struct {
 // two go without a decrement. They go first, because a decrement for an instance
 // that AWS has already replaced would make it pick another.
 func (p *planner) terminate() Step {
-	removals, removed := p.admitDeletes()
+	removals := p.admitDeletes()
 	if len(removals) == 0 {
 		return Step{}
 	}
-	if repeats := keep(removals, func(r *removal) bool { return r.isRepeat }); len(repeats) > 0 {
-		return p.terminateStep(repeats, false)
+	slices.SortStableFunc(removals, func(a, b *removal) int { return cmp.Compare(b.weight, a.weight) })
+	surplus, lightest := max(p.floor-p.Size, 0), removals[len(removals)-1:]
+	if plain := within(removals, surplus); plain != nil {
+		return p.terminateStep(plain, false)
 	}
 	_, unclear := p.members.unclearDecrements()
-	drop := max(p.Size-max(p.sizeAfter(removed), p.group.AWSLimits.Min+unclear), 0)
-	slices.SortStableFunc(removals, func(a, b *removal) int { return cmp.Compare(b.weight, a.weight) })
-	var decremented, plain []*removal
-	for _, r := range removals {
-		if r.weight <= drop {
-			decremented, drop = append(decremented, r), drop-r.weight
-		} else {
-			plain = append(plain, r)
-		}
-	}
+	decremented := within(removals, p.Size+surplus-unclear-p.group.AWSLimits.Min)
+	// What is left of a surplus is less than any of them weighs, as where AWS met a size of 1 with
+	// a weight of 4. Without a decrement AWS would replace the instance for ever, so cover it first.
+	canCover := p.floor <= min(p.live, p.group.Limits.Max) && p.size.putBack == 0 && p.calls.readErr == nil
 	switch {
-	case len(plain) == 0:
+	case decremented == nil:
+		return p.terminateStep(removals, false)
+	case surplus == 0:
 		return p.terminateStep(decremented, true)
-	case drop == 0:
-		return p.terminateStep(plain, false)
-	case len(plain) > 1:
-		return p.terminateStep(plain[:len(plain)-1], false)
-	}
-	return p.fitDecrement(plain[0], p.Size+plain[0].weight-drop)
-}
-
-// fitDecrement is for an instance that weighs more than the size should lose, as
-// where AWS met a size of 1 with a weight of 4. Without a decrement AWS would replace
-// it for ever. Raising the size to what already runs launches nothing, and makes one fit.
-func (p *planner) fitDecrement(heavy *removal, to int) Step {
-	switch least, greatest := p.size.unclear.bounds(to); {
-	case to > min(p.live, p.group.Limits.Max), heavy.requests[0].fitFailed, p.calls.readErr != nil:
+	case !canCover:
+		return p.terminateStep(lightest, false)
 	case !p.isCurrent:
 		return Step{}
-	case p.group.Desired == p.Size && len(p.size.possible) == 0 && least == greatest:
-		return Step{Write: SetSize{From: p.Size, To: to, Purpose: FitDecrement}, Serves: heavy.requests}
 	}
-	return p.terminateStep([]*removal{heavy}, false)
+	return Step{Write: SetSize{From: p.Size, To: p.floor, Purpose: Cover}, Serves: decremented[0].requests}
 }
 
-// sizeAfter is the size once instances of that weight have gone.
-func (p *planner) sizeAfter(removed int) int {
-	return p.Size - max(removed-max(p.Floor-p.Size, 0), 0)
+// within returns as many of the removals as weigh no more than the units.
+func within(removals []*removal, units int) (fitting []*removal) {
+	for _, r := range removals {
+		if r.weight <= units {
+			fitting, units = append(fitting, r), units-r.weight
+		}
+	}
+	return fitting
 }
 
-// admitDeletes takes the requests in order, each whole or not at all. It returns
-// the instances to terminate now, and the weight of those that may get a decrement.
-func (p *planner) admitDeletes() (removals []*removal, removed int) {
-	taken := map[string]*removal{}
+// toRemove returns the instances of a delete that are yet to be terminated.
+func (p *planner) toRemove(r *Request) (instances []discovery.Instance) {
+	for _, id := range p.remaining(r) {
+		if instance, _ := p.members.find(id); !p.members.isForeign(id) && !p.members.isGivenUp(instance) {
+			instances = append(instances, instance)
+		}
+	}
+	return instances
+}
+
+// admitDeletes takes the requests in order, each whole or not at all, and returns the instances to terminate now.
+func (p *planner) admitDeletes() (removals []*removal) {
+	taken, removed := map[string]*removal{}, 0
 	for _, r := range p.requests {
-		wanted, err := p.removalsOf(r)
-		weight := 0
+		wanted, weight := p.removalsOf(r), 0
 		for _, w := range wanted {
-			if !w.isRepeat && taken[w.id] == nil {
+			if taken[w.id] == nil {
 				weight += w.weight
 			}
 		}
-		if !p.admit(r, cmp.Or(err, p.checkMinimum(r, removed, weight)), len(wanted) > 0) {
+		if len(wanted) == 0 || !p.admit(r, removed, weight) {
 			continue
 		}
 		removed += weight
@@ -96,14 +94,33 @@ func (p *planner) admitDeletes() (removals []*removal, removed int) {
 			taken[w.id].requests = append(taken[w.id].requests, r)
 		}
 	}
-	return removals, removed
+	return removals
 }
 
-func (p *planner) admit(r *Request, err error, hasWork bool) bool {
-	switch {
-	case err != nil:
-		p.refuse(r, err)
-	case !hasWork, p.heldBack(r):
+func (p *planner) removalsOf(r *Request) (removals []*removal) {
+	for _, instance := range p.toRemove(r) {
+		switch unclear := p.members.unclear[instance.ID]; {
+		case unclear.decrement == 0 && counts(instance.State):
+			removals = append(removals, &removal{id: instance.ID, weight: p.WeightOf(instance)})
+		// A second decrement could cost another instance. So wait until a read can be trusted, which with a
+		// warm pool none can. Or with no time for that, go without one and let the replacement stay.
+		case unclear.decrement == 0, p.group.WarmPool, !p.canWait(r, unclear.until):
+			removals = append(removals, &removal{id: instance.ID})
+		}
+	}
+	return removals
+}
+
+// admit judges a delete of that weight, which comes after earlier ones.
+func (p *planner) admit(r *Request, earlier, weight int) bool {
+	_, unclear := p.members.unclearDecrements()
+	sizeAfter := func(removed int) int { return min(p.Size, max(p.Size, p.floor)-removed) - unclear }
+	switch block, end := p.frozen(p.Capacity), sizeAfter(earlier+weight); {
+	case block != nil:
+		p.refuse(r, blockedBy(block))
+	case p.heldBack(true, r):
+	case !r.deletion().Force && end < sizeAfter(earlier) && end < p.group.Limits.Min:
+		p.refuse(r, belowMinimum(end, p.group.Limits.Min))
 	// The autoscaler puts a node back to work when its delete times out.
 	case !p.hasTime(r, p.now):
 		p.answer(r, fmt.Errorf("too little time is left to terminate safely; give the call longer: %w", withCause(context.DeadlineExceeded, r.lastFailure)))
@@ -111,43 +128,6 @@ func (p *planner) admit(r *Request, err error, hasWork bool) bool {
 		return true
 	}
 	return false
-}
-
-func (p *planner) checkMinimum(r *Request, earlier, weight int) error {
-	_, unclear := p.members.unclearDecrements()
-	if end := p.sizeAfter(earlier+weight) - unclear; !r.deletion().Force && end < p.sizeAfter(earlier)-unclear && end < p.group.Limits.Min {
-		return belowMinimum(end, p.group.Limits.Min)
-	}
-	return nil
-}
-
-// removalsOf returns the request's instances that are to be terminated now.
-func (p *planner) removalsOf(r *Request) (removals []*removal, err error) {
-	for _, id := range r.deletion().Instances {
-		instance, listed := find(p.members.listed, id)
-		termination := p.members.unclear[id]
-		switch block := p.frozen(p.Capacity); {
-		case p.members.hasLeft(id):
-		case p.members.mayBeHidden(id):
-			if p.canWait(r, p.now) { // for a read that lists it
-				return nil, nil
-			}
-			return nil, fmt.Errorf("%w: AWS does not list %s yet; try again in %s", ErrUnsettled, id, p.options.Settle)
-		case !listed: // its caller is told, and the others go
-		case isAside(instance.State):
-			return nil, fmt.Errorf("%w while it is in state %s; return it to service, or terminate it yourself", ErrNotInGroup, instance.State)
-		case block != nil:
-			return nil, blockedBy(block)
-		// A second decrement could cost another instance. So wait until a read can be
-		// trusted, or with no time for that, go without one and let the replacement stay.
-		case termination.decrement > 0 && p.canWait(r, termination.until):
-		default:
-			_, named := r.named[id] // with a warm pool, no read proves that it never left
-			isRepeat := termination.decrement > 0 || !counts(instance.State) || named && p.group.WarmPool
-			removals = append(removals, &removal{id: id, weight: p.WeightOf(instance), isRepeat: isRepeat})
-		}
-	}
-	return removals, nil
 }
 
 // terminateStep makes one call of as many removals as can share it.
@@ -174,7 +154,7 @@ func (p *planner) terminateStep(removals []*removal, decrement bool) Step {
 func (p *planner) giveUpLaunching(removals []*removal, decrement bool) Step {
 	ids, weight, serves := collect(removals)
 	advice := "try again once it is in service"
-	if decrement && p.launchFailures.doomed != nil && p.calls.readErr == nil {
+	if decrement && p.wait.Doomed != nil && p.calls.readErr == nil {
 		if _, canProtect := p.NextProtection(p.now); canProtect || len(p.exposed()) == 0 {
 			return p.lowerByNumber(SetSize{From: p.Size, To: p.Size - weight, Purpose: GiveUp, launching: ids}, serves)
 		}

@@ -24,8 +24,8 @@ const (
 type protection struct {
 	// held has the instances that we must release, and is true where they surely are protected.
 	held map[string]bool
-	// released has the time until which a stale read may show each as protected.
-	released map[string]time.Time
+	// released are those that a stale read may still show as protected.
+	released expiring[string]
 
 	failures    int       // in a row
 	retryAt     time.Time // while it can't be had
@@ -34,26 +34,13 @@ type protection struct {
 
 // isUsers reports whether an instance is protected, and not by us.
 func (p *protection) isUsers(instance discovery.Instance) bool {
-	if !instance.Protected {
-		return false
-	}
 	_, held := p.held[instance.ID]
-	return !held && p.released[instance.ID].IsZero()
+	return instance.Protected && !held && !p.released.has(instance.ID)
 }
 
 // isNewlyOurs reports whether an instance shows the protection that we hold now, and no earlier one.
 func (p *protection) isNewlyOurs(instance discovery.Instance) bool {
-	return instance.Protected && p.held[instance.ID] && p.released[instance.ID].IsZero()
-}
-
-func (p *protection) expire(readBegan time.Time) {
-	if maps.DeleteFunc(p.released, func(_ string, until time.Time) bool { return !readBegan.Before(until) }); len(p.released) == 0 {
-		p.released = nil
-	}
-}
-
-func (p *protection) forget(hasLeft func(id string) bool) {
-	maps.DeleteFunc(p.held, func(id string, _ bool) bool { return hasLeft(id) })
+	return instance.Protected && p.held[instance.ID] && !p.released.has(instance.ID)
 }
 
 // exposed returns the working instances that AWS could pick. It protects none in another state.
@@ -102,7 +89,7 @@ func (p *protection) record(write Protect, reply Reply, now time.Time, settle ti
 			put(&p.held, id, true)
 		} else {
 			delete(p.held, id)
-			put(&p.released, id, now.Add(settle))
+			p.released.add(id, now.Add(settle))
 		}
 	}
 }

@@ -63,18 +63,12 @@ type Request struct {
 	err      error
 
 	sent               bool // some write was sent for it
-	unclearSize        bool
-	failures, refusals int // the latter are those that were not transient
+	failures, refusals int  // the latter are those that were not transient
 	lastFailure        error
 	// givesUpLaunching says that AWS refused to terminate its pending instances.
 	givesUpLaunching bool
-	metMinimum       bool // its lowering went as far as that
-	// fitFailed says that the size could not be raised to fit a heavy instance's decrement.
-	fitFailed bool
-	// named has the instances of its terminations that may have applied, and is
-	// true for those so new that a stale read could show them as pending.
-	named      map[string]bool
-	crossedOff int // the instances that have gone, and that Intent no longer has
+	// gone has those of its instances that have left. A warm pool can bring one back before the others have gone.
+	gone map[string]bool
 }
 
 // Answer ends a request. It needs no more writes.
@@ -103,6 +97,19 @@ func (r *Request) hasFailedTooOften() bool {
 	return r.refusals >= maxFailures || r.failures >= maxFailures && !r.grows()
 }
 
+func (r *Request) note(reply Reply) {
+	switch r.lastFailure = reply.Err; reply.Outcome {
+	case Applied, Throttled:
+	case Denied, Failed:
+		r.Unconfirmed = r.Unconfirmed || reply.Outcome == Failed
+		r.Answer(reply.Err)
+	case Refused:
+		r.failures, r.refusals = r.failures+1, r.refusals+1
+	default:
+		r.failures++
+	}
+}
+
 // Result is what a caller is told.
 type Result struct {
 	Err error
@@ -119,24 +126,21 @@ func (l *Ledger) Result(r *Request, interruption error) Result {
 		result.Err = withCause(interruption, r.lastFailure)
 	}
 	deletion, deletes := r.Intent.(Delete)
-	instances := keep(deletion.Instances, func(id string) bool { return !l.members.hasLeft(id) })
-	waiting := l.placeholders.among(deletion.Placeholders)
-	launched := keep(deletion.Placeholders, func(serial int64) bool { return !l.placeholders.launched[serial].IsZero() })
+	instances, waiting := l.remaining(r), l.placeholders.among(deletion.Placeholders)
+	launched := keep(deletion.Placeholders, l.placeholders.launched.has)
 	remaining := Delete{Instances: instances, Placeholders: slices.Concat(launched, waiting)}
 
 	switch {
-	case result.Err == nil, deletes && r.sent && len(instances)+len(waiting) == 0 && !slices.ContainsFunc(deletion.Instances, l.members.isGivenUp): // reads can show what no reply said
-		result.Offending = Delete{Instances: keep(instances, l.isForeign), Placeholders: launched}
-		if !r.metMinimum && l.size.believed > l.minimum(deletion.Force) { // so only a launch under way can have kept those that wait
+	case result.Err == nil, deletes && r.sent && len(instances)+len(waiting) == 0: // reads can show what no reply said
+		result.Offending = Delete{Instances: keep(instances, l.members.isForeign), Placeholders: launched}
+		if len(waiting) > 0 && l.Floor() > l.Capacity().live { // else the minimum has kept them
 			result.Offending.Placeholders = remaining.Placeholders
 		}
 		result.Err = offence(result.Offending)
-	case errors.Is(result.Err, ErrNotInGroup):
-		result.Offending.Instances = keep(instances, l.isForeign)
 	case r.Unconfirmed || slices.ContainsFunc(instances, l.members.isUnclear):
 		result.Err = fmt.Errorf("%w; check the group after the next refresh: %w", ErrUnconfirmed, result.Err)
 	}
-	if result.Err != nil && r.sent && remaining.count() < deletion.count()+r.crossedOff {
+	if result.Err != nil && r.sent && remaining.count() < deletion.count() {
 		result.Remaining = &remaining
 	}
 	return result
@@ -144,28 +148,20 @@ func (l *Ledger) Result(r *Request, interruption error) Result {
 
 func (d Delete) count() int { return len(d.Instances) + len(d.Placeholders) }
 
-// CrossOff takes the instances that we have terminated out of the deletes that wait,
-// since a warm pool can bring one back under its id before the others have gone.
-func (l *Ledger) CrossOff(requests []*Request) {
-	for _, r := range requests {
-		if deletion, deletes := r.Intent.(Delete); deletes {
-			open := keep(deletion.Instances, func(id string) bool {
-				wasNew, named := r.named[id]
-				left := l.members.left[id]
-				named = named || left.kind == terminated && left.byUs && left.since.After(r.Since)
-				isBack := l.group.WarmPool && l.isLaunching(id) && !wasNew
-				return !named || !l.members.hasLeft(id) && !isBack
-			})
-			r.crossedOff += len(deletion.Instances) - len(open)
-			r.Intent = Delete{open, deletion.Placeholders, deletion.Force}
-		}
-	}
+// remaining returns the instances of a delete that have not left.
+func (l *Ledger) remaining(r *Request) []string {
+	return keep(r.deletion().Instances, func(id string) bool { return !r.gone[id] && !l.members.hasLeft(id) })
 }
 
-// isForeign reports an instance that is not the group's to terminate.
-func (l *Ledger) isForeign(id string) bool {
-	instance, listed := find(l.members.listed, id)
-	return listed && isAside(instance.State) || !listed && !l.members.hasLeft(id) && !l.members.mayBeHidden(id)
+// CrossOff tells the deletes that wait what the last read or write has shown of their instances.
+func (l *Ledger) CrossOff(requests []*Request) {
+	for _, r := range requests {
+		for _, id := range r.deletion().Instances {
+			if l.members.hasLeft(id) && (r.Since.Before(l.calls.check.Ended) || r.Since.Before(l.members.left[id].since)) {
+				put(&r.gone, id, true)
+			}
+		}
+	}
 }
 
 func offence(nodes Delete) (err error) {
@@ -173,7 +169,7 @@ func offence(nodes Delete) (err error) {
 		err = fmt.Errorf("%w, and left running; refresh, and delete the new instances by name", ErrLaunched)
 	}
 	if len(nodes.Instances) > 0 {
-		err = errors.Join(fmt.Errorf("%w; check whether it still exists, and which group owns it", ErrNotInGroup), err)
+		err = errors.Join(fmt.Errorf("%w; check that it exists and is in service, and which group owns it", ErrNotInGroup), err)
 	}
 	return err
 }

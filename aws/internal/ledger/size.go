@@ -1,135 +1,92 @@
 package ledger
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // size is what we believe of the desired capacity. It is always one that AWS
 // showed or that we wrote, less our decrements.
 type size struct {
-	settle   time.Duration
 	believed int
-	since    time.Time // when it was written, or first shown
-
-	superseded timedSizes // by our own writes, so a read that shows one is stale
-	overtaken  timedSizes // by another writer
-	// possible are greater sizes that reads have shown and that may be the true one.
-	possible timedSizes
-	// unclear are the sizes that we wrote without learning whether they applied.
-	unclear timedSizes
-	// unanswered is set while one of those may still land.
-	unanswered *unansweredSize
+	// superseded are the sizes from before our recent writes. A read that shows one is stale.
+	superseded expiring[sizeRange]
+	// putBack is a greater one of those that the newest read shows, or 0. Another writer may have restored it.
+	putBack int
+	// unclear is our last write of the size, while we can't tell whether it applied.
+	unclear *unclearSize
+	// mayLandTill ends the time in which a write that got no answer could undo any later one.
+	mayLandTill time.Time
 }
 
-type unansweredSize struct {
-	timedSize
-	// repeated says that it was sent again, so that a read which shows it may show the other call.
-	repeated bool
+type sizeRange struct{ least, greatest int }
+
+type unclearSize struct {
+	SetSize
+	serves []*Request
+	until  time.Time // a read that begins after this shows the truth
+	// isAlone says that no earlier write may still land, so that a read which shows this size shows this call.
+	isAlone bool
 }
 
-// timedSize matters to the reads that begin before a time.
-type timedSize struct {
-	size  int
-	until time.Time
-}
+func (s *size) isQuiet() bool { return len(s.superseded) == 0 && s.unclear == nil }
 
-type timedSizes []timedSize
-
-func (t timedSizes) has(size int) bool {
-	return slices.ContainsFunc(t, func(s timedSize) bool { return s.size == size })
-}
-
-func (t *timedSizes) add(size int, until time.Time) { *t = append(*t, timedSize{size, until}) }
-
-// bounds returns the least and the greatest of the sizes and one more.
-func (t timedSizes) bounds(size int) (least, greatest int) {
-	least, greatest = size, size
-	for _, s := range t {
-		least, greatest = min(least, s.size), max(greatest, s.size)
+func (s *size) isSuperseded(size int) bool {
+	for sizes := range s.superseded {
+		if sizes.least <= size && size <= sizes.greatest {
+			return true
+		}
 	}
-	return least, greatest
+	return false
 }
 
-func (s *size) isQuiet() bool {
-	return !s.since.IsZero() && len(s.superseded)+len(s.overtaken)+len(s.possible)+len(s.unclear) == 0
-}
-
-func (s *size) observe(shown int, read Span, lag lag) {
-	for _, sizes := range []*timedSizes{&s.superseded, &s.overtaken, &s.possible, &s.unclear} {
-		*sizes = slices.DeleteFunc(*sizes, func(t timedSize) bool { return !read.Began.Before(t.until) })
+// bounds returns the least and the greatest size that our writes may have left.
+func (s *size) bounds() (least, greatest int) {
+	if s.unclear == nil {
+		return s.believed, s.believed
 	}
-	mayPredateBelief := read.Began.Sub(s.since) < s.settle
-	switch {
+	return min(s.believed, s.unclear.To), max(s.believed, s.unclear.To)
+}
+
+func (l *Ledger) observeSize(read Span) {
+	s, shown := &l.size, l.group.Desired
+	s.superseded.expire(read.Began)
+	s.putBack = 0
+	switch decremented := l.members.confirmDecrements(); {
 	case shown == s.believed:
-	case s.superseded.has(shown):
-		// It is a stale read, unless another writer has put the size back.
-		if shown > s.believed && !lag.listsTerminated && !s.unclear.has(shown) {
-			s.possible.add(shown, read.Ended)
+	case shown == s.believed-decremented:
+		l.supersede(shown, read.Ended)
+	case s.isSuperseded(shown):
+		// A read that lists an instance which we terminated is surely stale, unless a warm pool can bring it back.
+		if shown > s.believed && (l.group.WarmPool || !l.members.listsTerminated()) {
+			s.putBack = shown
 		}
-	case s.unclear.has(shown):
-		if s.unanswered != nil && !s.unanswered.repeated {
-			s.unanswered = nil
+	case s.unclear != nil && shown == s.unclear.To:
+		if s.unclear.isAlone {
+			s.mayLandTill = time.Time{}
 		}
-		s.set(shown, read.Ended)
-	case mayPredateBelief && (lag.listsTerminated || lag.omitsLaunched) && (shown < s.believed || s.overtaken.has(shown)):
-		// The read's own instances show that it is stale.
-	default:
-		// Another writer's size wins. If it is an earlier one, this may be the earlier read.
-		if shown < s.believed && s.overtaken.has(shown) {
-			s.possible.add(s.believed, s.since.Add(s.settle))
+		l.acceptSize(s.unclear.SetSize, s.unclear.serves, read.Ended)
+	default: // another writer's size wins
+		if l.lowering != nil && shown < s.believed && len(l.members.unclear) == 0 {
+			l.lowering.from = shown // and is not ours to repair
 		}
-		s.overtaken.add(s.believed, read.Ended.Add(s.settle))
-		s.believed, s.since = shown, read.Ended
+		s.believed = shown
+	}
+	if s.unclear != nil && !read.Began.Before(s.unclear.until) {
+		s.unclear = nil
 	}
 }
 
-// set records an absolute write that applied, which ends every doubt.
-func (s *size) set(to int, now time.Time) {
-	for _, earlier := range slices.Concat(s.possible, s.unclear) {
-		s.superseded.add(earlier.size, now.Add(s.settle))
-	}
-	s.possible, s.unclear = nil, nil
-	s.supersede(to, now)
+// supersede records that a write of ours has moved the size, from wherever unclear terminations had left it.
+func (l *Ledger) supersede(to int, now time.Time) {
+	gone, others := l.members.unclearDecrements()
+	l.size.superseded.add(sizeRange{l.size.believed - gone - others, l.size.believed}, now.Add(l.options.Settle))
+	l.size.believed = to
 }
 
-// decrement records a relative write that applied, which moves the doubts along.
-func (s *size) decrement(by int, now time.Time) {
-	for _, sizes := range []timedSizes{s.possible, s.unclear} {
-		for i := range sizes {
-			if s.mayStillLand(now) && sizes[i].size == s.unanswered.size {
-				continue // it would land as it was written
-			}
-			s.superseded.add(sizes[i].size, now.Add(s.settle))
-			sizes[i].size -= by
-		}
+// setSize records an absolute write that applied, which ends every doubt.
+func (l *Ledger) setSize(to int, now time.Time) {
+	l.supersede(to, now)
+	if unclear := l.size.unclear; unclear != nil && unclear.To != to {
+		l.size.superseded.add(sizeRange{unclear.To, unclear.To}, now.Add(l.options.Settle))
 	}
-	s.supersede(s.believed-by, now)
-}
-
-func (s *size) supersede(to int, now time.Time) {
-	s.superseded = append(s.superseded, s.overtaken...)
-	s.superseded.add(s.believed, now.Add(s.settle))
-	s.believed, s.since, s.overtaken = to, now, nil
-}
-
-// record takes in the outcome of an absolute write that may have applied.
-func (s *size) record(to int, outcome Outcome, now time.Time) {
-	written, repeated := timedSize{to, now.Add(s.settle)}, s.mayStillLand(now)
-	switch {
-	case outcome == Unanswered:
-		s.unanswered = &unansweredSize{written, repeated}
-	case repeated:
-		s.unanswered.repeated = true
-	}
-	if outcome == Applied {
-		s.set(to, now)
-	} else {
-		s.unclear = append(s.unclear, written)
-	}
-}
-
-// mayStillLand reports an absolute write that could yet undo any later one.
-func (s *size) mayStillLand(now time.Time) bool {
-	return s.unanswered != nil && now.Before(s.unanswered.until)
+	l.size.putBack, l.size.unclear = 0, nil
+	l.members.endDecrements(l.members.isTerminated)
 }

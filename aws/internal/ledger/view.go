@@ -59,9 +59,9 @@ func (l *Ledger) View(now time.Time) View {
 		Block:    l.blocked(c),
 		Members:  l.members.view(),
 	}
-	hopeless := l.launchFailures.isHopeless(now)
-	if len(l.placeholders.waiting) > 0 || len(l.launchFailures.doomed) > 0 {
-		view.Failure = l.launchFailures.failure
+	hopeless := l.wait.IsHopeless(now)
+	if len(l.placeholders.waiting) > 0 || len(l.wait.Doomed) > 0 {
+		view.Failure = l.wait.Failure
 	}
 	if l.group.Deleting {
 		view.Target -= c.waiting
@@ -94,11 +94,11 @@ func (l *Ledger) markFailed(view *View, hopeless bool, c Capacity) {
 	deletable -= len(view.Placeholders)
 	isReplacing := c.live-l.size.believed >= c.Heaviest
 	for i, member := range view.Members {
-		if member.Standing != Creating || !l.launchFailures.doomed[member.ID] || deletable <= 0 || isReplacing {
+		if member.Standing != Creating || !l.wait.Doomed[member.ID] || deletable <= 0 || isReplacing {
 			continue
 		}
 		// An instance in a launch hook may run pods, and a failed one is deleted undrained.
-		if instance, _ := find(l.members.listed, member.ID); instance.State != astypes.LifecycleStatePending {
+		if instance, _ := l.members.listed.find(member.ID); instance.State != astypes.LifecycleStatePending {
 			continue
 		}
 		view.Members[i].Failure = view.Failure
@@ -123,7 +123,7 @@ func (m *members) view() []Member {
 		members = append(members, Member{ID: instance.ID, Zone: instance.Zone, Type: instance.Type, Standing: standing})
 	}
 	for id, left := range m.left {
-		if _, listed := find(m.listed, id); !listed && left.kind != vanished {
+		if _, listed := m.listed.find(id); !listed && left.terminated {
 			members = append(members, Member{ID: id, Standing: Gone})
 		}
 	}

@@ -30,8 +30,8 @@ const (
 	GiveUp Purpose = "give up capacity that never came"
 	// Repair makes room for a launch that a lowered size left out.
 	Repair Purpose = "repair"
-	// FitDecrement raises the size toward what already runs, so that a heavy instance's decrement fits.
-	FitDecrement Purpose = "make room for a decrement"
+	// Cover raises the size to what the group has already, ahead of a write that moves it from there.
+	Cover Purpose = "cover what is there"
 )
 
 // Terminate removes instances by name, with a decrement if To is below From.

@@ -28,14 +28,12 @@ func (l *Ledger) NewSerial() int64 { return l.placeholders.newSerial() }
 // is to hold them. Until that is written, AWS may show any of the others.
 func (l *Ledger) Launched(instances []discovery.Instance, size int, others []int, now time.Time) {
 	for _, instance := range instances {
-		if l.members.left[instance.ID].kind == 0 {
-			put(&l.members.arrived, instance.ID, arrival{now, instance, true})
-		}
+		l.members.standIns.add(instance, now.Add(l.options.Settle))
 	}
-	l.members.list(l.group.Instances)
-	l.size.set(size, now)
+	l.members.list(l.group.Instances, now)
+	l.setSize(size, now)
 	for _, other := range others {
-		l.size.superseded.add(other, now.Add(l.options.Settle))
+		l.size.superseded.add(sizeRange{other, other}, now.Add(l.options.Settle))
 	}
 	if l.lowering != nil {
 		l.lowering.until = time.Time{}
@@ -68,6 +66,3 @@ func (l *Ledger) Growth(r *Request, target int, now time.Time) int {
 	}
 	return max(atLeast.Nodes-target, 0)
 }
-
-// HasUnclearSize reports whether a size that was written for the request may have applied.
-func (r *Request) HasUnclearSize() bool { return r.unclearSize }

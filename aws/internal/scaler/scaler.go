@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/asgprovider/asgprovider/aws/internal/activity"
@@ -34,7 +33,6 @@ type Scaler struct {
 	api                     awsapi.Client
 	options                 Options
 	growthReads, otherReads sharedReads
-	writers                 atomic.Int32 // that are running
 	index                   index
 
 	clock sync.Mutex
@@ -64,7 +62,7 @@ func (s *Scaler) Now() time.Time {
 // planner is a ledger, with or without zones on top.
 type planner interface {
 	Plan([]*ledger.Request, time.Time) ledger.Plan
-	Check([]*ledger.Request, discovery.Group, []activity.Activity, ledger.Span, time.Time)
+	Check([]*ledger.Request, ledger.Read, time.Time)
 	Record(ledger.Step, ledger.Reply, ledger.Span)
 }
 

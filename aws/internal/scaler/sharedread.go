@@ -7,9 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/asgprovider/asgprovider/aws/internal/activity"
 	"github.com/asgprovider/asgprovider/aws/internal/ledger"
 	"github.com/asgprovider/asgprovider/aws/internal/pace"
 	"github.com/asgprovider/asgprovider/discovery"
+	"github.com/asgprovider/asgprovider/internal/iam"
 )
 
 const (
@@ -17,11 +19,13 @@ const (
 	maxSharers = 100
 	// gatherLimit is the longest that a read gathers sharers behind a slow one.
 	gatherLimit = 300 * time.Millisecond
+	// activitiesWait bounds what slow activities add to the time between a read and its write.
+	activitiesWait = 1500 * time.Millisecond
 )
 
-// sharedReads describes groups for their writers. The groups that ask while one
-// read is under way, or waits for its turn, share the next. So a scale-down across
-// many groups costs little more than its terminations.
+// sharedReads describes groups and their activities for their writers. The groups that ask
+// while one read is under way, or waits for its turn, share the next. So a scale-down
+// across many groups costs little more than its terminations.
 type sharedReads struct {
 	*Scaler
 	priority pace.Priority
@@ -36,26 +40,31 @@ type sharedRead struct {
 	waiting int
 	cancel  context.CancelFunc
 
-	done     chan struct{}
-	snapshot *discovery.Snapshot
-	span     ledger.Span
-	err      error
+	done       chan struct{}
+	snapshot   *discovery.Snapshot
+	activities []activity.Activity // nil if they could not be read
+	span       ledger.Span
+	err        error
 }
 
 // read returns the group from a call that begins after this one does.
-func (s *sharedReads) read(ctx context.Context, name string) (discovery.Group, ledger.Span, error) {
+func (s *sharedReads) read(ctx context.Context, name string) (ledger.Read, error) {
 	read := s.join(ctx, name)
 	defer s.leave(read)
 	select {
 	case <-read.done:
 	case <-ctx.Done():
-		return discovery.Group{}, ledger.Span{}, ctx.Err()
+		return ledger.Read{}, ctx.Err()
 	}
 	group, exists := read.snapshot.Group(name)
 	if read.err == nil && !exists {
-		return group, read.span, fmt.Errorf("%w: it was deleted; the next refresh drops it", ErrGroupNotFound)
+		return ledger.Read{}, fmt.Errorf("%w: it was deleted; the next refresh drops it", ErrGroupNotFound)
 	}
-	return group, read.span, read.err
+	own := ledger.Read{Span: read.span, Group: group, Activities: read.activities, IsShared: len(read.names) > 1}
+	if own.IsShared {
+		own.Activities = slices.DeleteFunc(slices.Clone(read.activities), func(a activity.Activity) bool { return a.Group != name })
+	}
+	return own, read.err
 }
 
 func (s *sharedReads) join(ctx context.Context, name string) *sharedRead {
@@ -102,9 +111,31 @@ func (s *sharedReads) run(ctx context.Context, read, earlier *sharedRead) {
 		return
 	}
 	selector := s.stopGathering(read)
+	crossCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	var crossCheck sync.WaitGroup
+	crossCheck.Go(func() { read.activities = s.readActivities(crossCtx, read.names) })
 	read.span.Began = s.Now()
-	read.snapshot, read.err = discovery.List(ctx, turn, selector)
+	if read.snapshot, read.err = discovery.List(ctx, turn, selector); read.err != nil {
+		stop()
+	}
 	read.span.Ended = s.Now()
+	defer time.AfterFunc(activitiesWait, stop).Stop()
+	crossCheck.Wait()
+}
+
+// readActivities reads those of the whole account for several groups, since AWS takes one name or none.
+func (s *sharedReads) readActivities(ctx context.Context, groups []string) (activities []activity.Activity) {
+	var err error
+	if api := s.api.At(s.priority); len(groups) == 1 {
+		activities, err = activity.Recent(ctx, api, groups[0])
+	} else {
+		activities, err = activity.RecentOfAccount(ctx, api, time.Now().Add(-s.options.SettleTime))
+	}
+	if err != nil && !iam.IsDenial(err) && ctx.Err() == nil {
+		s.options.Logger.Info("going on without the cross-check of scaling activities", "groups", groups, "error", err)
+	}
+	return activities
 }
 
 // stopGathering returns the selector of the sharers, with the limits that the user gave them.

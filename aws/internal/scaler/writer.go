@@ -5,22 +5,12 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/asgprovider/asgprovider/aws/internal/activity"
 	"github.com/asgprovider/asgprovider/aws/internal/awsapi"
 	"github.com/asgprovider/asgprovider/aws/internal/ledger"
 	"github.com/asgprovider/asgprovider/aws/internal/pace"
-	"github.com/asgprovider/asgprovider/internal/iam"
 	"github.com/asgprovider/asgprovider/internal/poll"
-)
-
-const (
-	// activitiesWait bounds what slow activities add to the time between a read and its write.
-	activitiesWait = 1500 * time.Millisecond
-	// fewWriters is how many groups can be written at once before they save on activities.
-	fewWriters = 2
 )
 
 // startWriter starts the group's writer unless it runs. The caller holds the lock.
@@ -31,8 +21,6 @@ func (g *Group) startWriter(ctx context.Context, hasPaused bool) {
 	}
 	g.queue.running, g.queue.interrupt = true, func() {}
 	go func() {
-		g.scaler.writers.Add(1)
-		defer g.scaler.writers.Add(-1)
 		for g.step(ctx, hasPaused) {
 			hasPaused = false
 		}
@@ -60,7 +48,7 @@ func (g *Group) step(ctx context.Context, hasPaused bool) bool {
 		reads, priority = &g.scaler.growthReads, pace.Increase
 	}
 	if step.Write == nil {
-		g.read(waiting, reads, step.NeedsActivities)
+		g.read(waiting, reads)
 	} else if turn, err := g.scaler.api.At(priority).AwaitTurn(waiting); err == nil {
 		g.write(ctx, turn)
 	}
@@ -136,37 +124,18 @@ func logReply(logger *slog.Logger, step ledger.Step, reply ledger.Reply) {
 	}
 }
 
-// read describes the group, and its activities at the same time.
-func (g *Group) read(ctx context.Context, reads *sharedReads, needsActivities bool) {
-	logger := g.scaler.options.Logger
-	var activities []activity.Activity
-	var crossCheck sync.WaitGroup
-	checkCtx, stopCheck := context.WithCancel(ctx)
-	defer stopCheck()
-	if needsActivities || g.scaler.writers.Load() <= fewWriters {
-		crossCheck.Go(func() {
-			var err error
-			if activities, err = activity.Recent(checkCtx, g.scaler.api.At(reads.priority), g.name); err != nil && !iam.IsDenial(err) && checkCtx.Err() == nil {
-				logger.Info("going on without the cross-check of scaling activities", "group", g.name, "error", err)
-			}
-		})
-	}
-	group, span, err := reads.read(ctx, g.name)
-	if err != nil {
-		stopCheck()
-	}
-	defer time.AfterFunc(activitiesWait, stopCheck).Stop()
-	crossCheck.Wait()
+func (g *Group) read(ctx context.Context, reads *sharedReads) {
+	read, err := reads.read(ctx, g.name)
 	g.Update(func() {
 		if errors.Is(err, ErrGroupNotFound) {
 			g.ledger.GroupDeleted()
 		}
 		switch {
 		case err == nil:
-			g.planner.Check(g.queue.requests(), group, activities, span, g.scaler.Now())
+			g.planner.Check(g.queue.requests(), read, g.scaler.Now())
 		case ctx.Err() != nil: // nobody waits for it any more
 		case g.ledger.CheckFailed(g.queue.requests(), err, awsapi.IsTransient(err), g.scaler.Now()):
-			logger.Error("could not check a lowered size; AWS may terminate an instance", "group", g.name, "error", err)
+			g.scaler.options.Logger.Error("could not check a lowered size; AWS may terminate an instance", "group", g.name, "error", err)
 		}
 	})
 }

@@ -32,9 +32,9 @@ type Launch struct {
 	// Token makes it safe to repeat.
 	Token string
 
-	from, base int // the believed size, and the one that the launched weight is added to
-	surplus    int // what AWS ran beyond base, as while it replaces instances
-	nodes      int // that the caller wants, which may be more than one call takes
+	from    int // the size that the launched weight is added to
+	surplus int // what AWS ran beyond that, as while it replaces instances
+	nodes   int // that the caller wants, which may be more than one call takes
 }
 
 // LogValue describes the write.
@@ -71,12 +71,12 @@ func (g *Group) Plan(requests []*ledger.Request, now time.Time) ledger.Plan {
 		plan.Step = ledger.Step{}
 	// Unequal weights overshoot, in this launch and in one that the read may lack. Past the maximum, no size could hold that.
 	case raise.To+2*(c.Heaviest-c.Lightest) > g.Group().Limits.Max:
-	case g.split && g.block(now) == nil && !r.HasUnclearSize():
-		base := raise.To - nodes*c.Lightest
-		plan.Write = Launch{
-			Zone: r.Zone, Units: min(nodes, ledger.MaxBatch) * c.Lightest, Token: rand.Text(),
-			from: raise.From, base: base, surplus: c.Surplus * c.Heaviest, nodes: nodes,
-		}
+	case !g.split || g.block(now) != nil:
+	// AWS would add the launch to a size that leaves some instances out, and trim it.
+	case raise.To-nodes*c.Lightest > raise.From:
+		plan.Write = ledger.SetSize{From: raise.From, To: raise.To - nodes*c.Lightest, Purpose: ledger.Cover}
+	default:
+		plan.Write = Launch{Zone: r.Zone, Units: min(nodes, ledger.MaxBatch) * c.Lightest, Token: rand.Text(), from: raise.From, surplus: c.Surplus * c.Heaviest, nodes: nodes}
 	}
 	return plan
 }
@@ -85,7 +85,7 @@ func (g *Group) Plan(requests []*ledger.Request, now time.Time) ledger.Plan {
 // Meanwhile AWS may take the new instances for a surplus, so a read gets one try.
 func (g *Group) followUp(now time.Time) ledger.Plan {
 	plan := g.Ledger.Plan(nil, now)
-	plan.FollowsUp, plan.HoldsCallers, plan.Grows, plan.NeedsActivities = true, true, true, true
+	plan.FollowsUp, plan.HoldsCallers, plan.Grows = true, true, true
 	switch write, _ := plan.Write.(ledger.SetSize); {
 	case !g.HasTriedToRead():
 		plan.Write, plan.Pause = nil, 0
@@ -101,9 +101,9 @@ func (g *Group) followUp(now time.Time) ledger.Plan {
 
 // correction returns the next write that makes the size agree with a launch, or nil if it does.
 func (g *Group) correction(now time.Time) ledger.Write {
-	group, c := g.Group(), g.Capacity()
+	group, c, floor := g.Group(), g.Capacity(), g.Floor()
 	isListed := slices.ContainsFunc(group.Instances, func(i discovery.Instance) bool { return i.ID == g.launched[0].ID })
-	needed, most := min(g.needed, c.Floor), group.AWSLimits.Max
+	needed, most := min(g.needed, floor), group.AWSLimits.Max
 	if g.refused > 0 { // the read's maximum may be stale, and AWS's refusal is not
 		most = min(most, g.refused-1)
 	} else if !isListed {
@@ -111,7 +111,7 @@ func (g *Group) correction(now time.Time) ledger.Write {
 	}
 	// What AWS has added beyond the launch is given up, as far as it has not been filled.
 	shown := group.Desired
-	goal := min(max(c.Size, needed, min(shown, c.Floor)), most)
+	goal := min(max(c.Size, needed, min(shown, floor)), most)
 	switch protect, mustProtect := g.NextProtection(now); {
 	case needed-most >= c.Lightest: // AWS would trim as much, and pick older instances
 		return ledger.Terminate{From: shown, To: shown, Instances: []string{g.launched[len(g.launched)-1].ID}}
@@ -124,10 +124,10 @@ func (g *Group) correction(now time.Time) ledger.Write {
 }
 
 // Check takes in the writer's own read, which may show that the size holds a launch.
-func (g *Group) Check(requests []*ledger.Request, group discovery.Group, activities []activity.Activity, read ledger.Span, now time.Time) {
-	if g.Ledger.Check(requests, group, activities, read, now); g.launched != nil && g.correction(now) == nil {
+func (g *Group) Check(requests []*ledger.Request, read ledger.Read, now time.Time) {
+	if g.Ledger.Check(requests, read, now); g.launched != nil && g.correction(now) == nil {
 		g.launching = launching{}
-		g.Launched(nil, group.Desired, nil, now) // which ends every doubt about it
+		g.Launched(nil, read.Group.Desired, nil, now) // which ends every doubt about it
 	}
 }
 
@@ -193,7 +193,7 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 		g.refuse(LaunchUnsupported, reply.Err, now)
 	case isRepeat || reply.Outcome.MayHaveApplied():
 		// Should we never learn what launched, a repair makes room for it.
-		g.WatchForLaunches(write.base+write.Units+g.Capacity().Heaviest-1, write.surplus, true, now)
+		g.WatchForLaunches(write.from+write.Units+g.Capacity().Heaviest-1, write.surplus, true, now)
 		r.Unconfirmed, g.unanswered = true, &ledger.Step{Write: write, Serves: []*ledger.Request{r}}
 		if g.failures++; g.failures >= maxFailures {
 			g.launching = launching{}
@@ -222,7 +222,7 @@ func (g *Group) recordInstances(write Launch, r *ledger.Request, reply ledger.Re
 		instance.Zone, instance.State, instance.Weight = write.Zone, astypes.LifecycleStatePending, g.WeightOf(instance)
 		g.launched, units = append(g.launched, instance), units+instance.Weight
 	}
-	g.needed, g.isShort = write.base+units, units < write.Units
+	g.needed, g.isShort = write.from+units, units < write.Units
 	// AWS does document that a launch which brings nothing leaves the size alone.
 	if g.readings = []int{write.from, write.from + units, write.from + write.Units}; units > 0 && slices.Contains(g.readings, c.Size) {
 		g.Launched(g.launched, g.needed, g.readings, now)
@@ -234,7 +234,7 @@ func (g *Group) recordInstances(write Launch, r *ledger.Request, reply ledger.Re
 		g.recordShortfall(write, write.nodes-came, reply.LaunchError, now)
 	}
 	// AWS may fill what it added for a shortfall, and a stale read may have hidden an earlier overshoot.
-	if most := max(write.base+write.Units, write.from+units+c.Heaviest-c.Lightest); units > 0 && most > g.needed {
+	if most := max(write.from+write.Units, write.from+units+c.Heaviest-c.Lightest); units > 0 && most > g.needed {
 		g.WatchForLaunches(most, write.surplus, false, now)
 	}
 	r.Unconfirmed, r.AwaitsFollowUp = true, true // should a later call for it fail

@@ -48,9 +48,12 @@ func (m model) after(q *request) (model, verdict) {
 	switch q.verb {
 	case increase:
 		size := m.base() + q.nodes*g.lightest()
-		if q.zone == "" {
+		switch {
+		case q.zone == "":
 			m.desired = size
-		} else if !g.soldOut[q.zone] {
+		case g.soldOut[q.zone]:
+			m.desired = m.base()
+		default:
 			m.desired, m.live = size, m.live+q.nodes*g.lightest()
 		}
 		return m, verdictOf(size <= limits.Max, true)
