@@ -371,3 +371,34 @@ func TestAnOldReadDoesNotSayThatARetainedInstanceIsDeleted(t *testing.T) {
 		}
 	})
 }
+
+func TestTheSizeDoesNotChaseWhatAWSLaunchesDuringADelete(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWeighted(0, 99, 7, "4", "4")
+		w.cloud.RefuseBatches(true)
+		w.cloud.Before(terminate, sync.OnceFunc(func() { w.cloud.SetDesired(workers, 9); w.cloud.Settle(); w.cloud.SetDesired(workers, 8) }))
+		w.ok(w.delete(w.machines()...))
+		equal(w, "sizes written", 1, w.cloud.Calls(awstest.SetDesiredCapacity))
+	})
+}
+
+func TestAForcedDeleteAtTheMinimumTakesItsDecrementFirst(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(1, 2, 2)
+		var sizes []int
+		w.cloud.Before(terminate, func() { sizes = append(sizes, w.desired()) })
+		w.ok(w.provider.ForceDeleteNodes(w.Context(), workers, w.machines()))
+		equal(w, "the size before each call", []int{2, 1}, sizes)
+	})
+}
+
+func TestAnInstanceThatHasGoneToStandbyStopsTheWholeDelete(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 3, 5)
+		nodes, placeholders := w.machines(), w.placeholders()
+		w.change(func(g *astypes.AutoScalingGroup) { g.Instances[0].LifecycleState = astypes.LifecycleStateStandby })
+		w.failsFor(w.delete(nodes...), aws.ErrNotInGroup, nodes[0])
+		w.failsFor(w.delete(append(placeholders, nodes[0])...), aws.ErrNotInGroup, nodes[0])
+		w.hasWritten(0)
+	})
+}

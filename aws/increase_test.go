@@ -244,3 +244,13 @@ func TestOtherGroupsThrottledReadsDoNotStarveAnIncrease(t *testing.T) {
 		w.hasWritten(len(names))
 	})
 }
+
+func TestAnIncreaseFromZeroGoesAtOnceJustAfterTheStart(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 2, 2)
+		w.cloud.SetDesired(workers, 0)
+		w.cloud.Settle()
+		w.ok(w.increaseWithin(time.Second, 1))
+		w.hasSize(1)
+	})
+}

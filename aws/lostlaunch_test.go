@@ -1,7 +1,9 @@
 package aws_test
 
 import (
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/asgprovider/asgprovider/aws/awstest"
 )
@@ -24,5 +26,27 @@ func TestALaunchThatIsNeverAnsweredIsNoSurplus(t *testing.T) {
 		_ = w.grow(zoneA, 2) // it is unconfirmed
 		w.hasNoVictims()
 		equal(w, "the desired capacity", 5, w.desired())
+	})
+}
+
+func TestReadsBackOffThoughOnlyAPollHasShownALaunch(t *testing.T) {
+	scenario(t, func(w *world) {
+		const describe = awstest.DescribeAutoScalingGroups
+		w.startSplit(0, 3, 20)
+		w.cloud.Before(awstest.LaunchInstances, func() {
+			w.cloud.Inject(awstest.Fault{Action: describe, Kind: awstest.Slow, Lag: time.Second, Times: 1})
+			w.cloud.Inject(awstest.Fault{Action: describe, Kind: awstest.Unavailable, Times: 1})
+		})
+		var caller sync.WaitGroup
+		caller.Go(func() { w.ok(w.grow(zoneA, 1)) })
+		time.Sleep(time.Second / 2)
+		w.refresh() // overtakes the writer's read
+		w.cloud.Inject(awstest.Fault{Action: describe, Kind: awstest.Slow, Lag: 20 * time.Millisecond})
+		allow, before := w.cloud.Inject(awstest.Fault{Action: describe, Kind: awstest.Denied}), w.cloud.Calls(describe)
+		time.Sleep(time.Minute)
+		equal(w, "under 30 reads in a minute", true, w.cloud.Calls(describe)-before < 30)
+		allow()
+		caller.Wait()
+		time.Sleep(2 * time.Minute)
 	})
 }

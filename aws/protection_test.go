@@ -261,3 +261,67 @@ func TestALaunchFromTheWarmPoolIsGivenUpOnce(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestARepairOutlastsAnOutageOfReads(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 6, 10)
+		w.cloud.Before(awstest.SetDesiredCapacity, sync.OnceFunc(func() {
+			w.cloud.Step() // four launch after our read
+			w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.Unavailable, Times: 10})
+			w.cloud.Before(awstest.DescribeAutoScalingGroups, sync.OnceFunc(func() {
+				w.cloud.Inject(awstest.Fault{Action: awstest.SetDesiredCapacity, Kind: awstest.Throttled, Times: 1})
+			}))
+		}))
+		w.ok(w.decrease(4))
+		time.Sleep(10 * time.Minute)
+		w.hasSize(10)
+		w.hasNoVictims()
+	})
+}
+
+func TestPlaceholdersGoWithTheLaunchesThatAreGivenUp(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		w.cloud.SetDesired(workers, 7)
+		w.refresh()
+		w.ok(w.delete(slices.Concat(failed, w.placeholders())...))
+		w.hasSize(3)
+		w.cycle()
+	})
+}
+
+func TestRequestsDuringAFollowUpDoNotMultiplyItsReads(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.ok(w.delete(w.startDying()...))
+		for range 30 {
+			time.Sleep(1130 * time.Millisecond)
+			w.ok(w.provider.EnsureAtLeast(w.Context(), workers, 0))
+		}
+		before := w.cloud.Calls(awstest.DescribeAutoScalingGroups)
+		time.Sleep(time.Minute)
+		equal(w, "at most a read every 5 s", true, w.cloud.Calls(awstest.DescribeAutoScalingGroups)-before <= 12)
+		w.cycle()
+	})
+}
+
+func TestALaunchThatWasGivenUpAndLivesCostsNoWorkingNode(t *testing.T) {
+	for suspended, want := range map[time.Duration]int{time.Minute: 3, 20 * time.Minute: 5} {
+		scenario(t, func(w *world) {
+			failed := w.startDying()
+			working := w.machines()[:3]
+			w.change(func(g *astypes.AutoScalingGroup) {
+				g.SuspendedProcesses = []astypes.SuspendedProcess{{ProcessName: new("Terminate")}}
+			})
+			w.ok(w.delete(failed...))
+			w.cloud.FailPending(workers, "")
+			w.cloud.Settle()
+			w.cycleFor(suspended)
+			w.change(func(g *astypes.AutoScalingGroup) { g.SuspendedProcesses = nil })
+			w.cloud.Settle()
+			w.cycleFor(time.Minute)
+			w.hasSize(want)
+			equal(w, "the oldest machines", working, w.machines()[:3])
+			equal(w, "left protected", nil, w.protected())
+		})
+	}
+}

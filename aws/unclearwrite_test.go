@@ -343,3 +343,114 @@ func TestADecrementThatLandsAfterItsRepeatIsRepaired(t *testing.T) {
 		equal(w, "desired capacity", 3, w.desired())
 	})
 }
+
+func TestAStaleReadDoesNotSettleADecrementThatAnotherHasFollowed(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(10)
+		nodes := w.machines()
+		w.cloud.AnswerBatchesInActivity(true)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: 10 * time.Second})
+		w.ok(w.deleteWithin(5*time.Second, nodes[:4]...))
+		time.Sleep(2 * time.Second)
+		w.ok(w.delete(nodes[4]))
+		w.ok(w.increase(3))
+		time.Sleep(3 * time.Second)
+		w.ok(w.increase(1))
+		equal(w, "desired capacity", 9, w.desired())
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestAPartOfADecrementIsBelievedThoughItGivesAnEarlierSize(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(4)
+		w.ok(w.increase(1))
+		w.cloud.Settle()
+		nodes := w.machines()[:2]
+		w.cloud.AnswerBatchesInActivity(true)
+		w.cloud.SetRepeatedTermination(awstest.RepeatIsIgnored)
+		w.cloud.Before(terminate, sync.OnceFunc(func() { w.cloud.Reclaim(instanceID(nodes[0]), awstest.SpotInterruption) }))
+		w.ok(w.delete(nodes...))
+		w.hasSize(4)
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestADecrementThatLandsAfterARepairIsRepairedToo(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		old := w.machines()[0]
+		w.cloud.SetRepeatedTermination(awstest.RepeatDecrements)
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Inject(awstest.Fault{Action: terminate, Kind: awstest.LostReply, TakesEffect: true, Lag: 4 * time.Second, Times: 1})
+		time.AfterFunc(100*time.Millisecond, func() { w.cloud.Replace(instanceID(old), awstest.ZoneRebalance) })
+		w.ok(w.deleteWithin(5*time.Second, old))
+		time.Sleep(time.Minute)
+		w.hasSize(3)
+		w.hasNoVictims()
+	})
+}
+
+func TestAnUnclearTerminationIsReadBackThoughItsCallerHasLeft(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.add(awstest.Group{Max: 9, Desired: 7, ProtectNewInstances: true})
+		w.cloud.SetDesired(workers, 5)
+		w.start(aws.Options{})
+		w.cloud.AnswerBatchesInActivity(true)
+		w.cloud.Inject(awstest.Fault{Action: terminate, Kind: awstest.Slow, Lag: 10 * time.Second, TakesEffect: true})
+		w.fails(w.deleteWithin(5*time.Second, w.machines()[:2]...), aws.ErrUnconfirmed)
+		time.Sleep(time.Minute)
+		w.hasSize(5)
+	})
+}
+
+func TestAnUnansweredLoweringIsReadBackBeforeItIsSentAgain(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(5)
+		w.ok(w.increase(1))
+		time.Sleep(time.Second / 10)
+		w.cloud.Inject(awstest.Fault{Action: awstest.SetDesiredCapacity, Kind: awstest.LostReply, TakesEffect: true, Lag: 4 * time.Second, Times: 2})
+		var increase sync.WaitGroup
+		increase.Go(func() { time.Sleep(time.Millisecond); w.ok(w.increaseWithin(time.Minute, 3)) })
+		w.ok(w.delete(w.placeholders()...))
+		increase.Wait()
+		time.Sleep(time.Minute)
+		w.hasSize(8)
+	})
+}
+
+func TestADecrementThatLandsAfterItsRepeatUndoesNoIncrease(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(6)
+		w.cloud.SetRepeatedTermination(awstest.RepeatDecrements)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: 10 * time.Second})
+		w.cloud.Inject(awstest.Fault{Action: terminate, Kind: awstest.LostReply, TakesEffect: true, Lag: 4 * time.Second, Times: 1})
+		w.ok(w.deleteWithin(5*time.Second, w.machines()[0]))
+		time.Sleep(11 * time.Second) // reads now show the repeat, and not the decrement
+		w.ok(w.increaseWithin(time.Second, 3))
+		time.Sleep(4 * time.Second)
+		w.ok(w.increaseWithin(time.Second, 1))
+		w.hasSize(10)
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestADoubtAboutADecrementOutlastsReadsFromBeforeALaterOne(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(8)
+		nodes := w.machines()
+		w.cloud.SetRepeatedTermination(awstest.RepeatDecrements)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Inject(awstest.Fault{Action: terminate, Kind: awstest.LostReply, TakesEffect: true, Lag: 4 * time.Second, Times: 1})
+		w.ok(w.deleteWithin(5*time.Second, nodes[0]))
+		time.Sleep(14 * time.Second)
+		w.ok(w.delete(nodes[1]))
+		time.Sleep(7 * time.Second)
+		w.ok(w.increaseWithin(time.Second, 3))
+		written := w.desired()
+		time.Sleep(9 * time.Second) // reads now show both decrements, and not the increase
+		w.ok(w.increaseWithin(time.Second, 1))
+		w.hasSize(written + 1)
+		time.Sleep(time.Minute)
+	})
+}

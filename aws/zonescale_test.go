@@ -438,3 +438,38 @@ func TestASlowCorrectionOfALaunchIsNotUndoneByAStaleRead(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestALaunchBesideProtectedInstancesAboveTheSizeIsNotTrimmed(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startSplit(0, 1, 10)
+		w.change(func(g *astypes.AutoScalingGroup) {
+			g.DesiredCapacity, g.Instances[0].ProtectedFromScaleIn = new(int32(0)), new(true)
+		})
+		w.cloud.Before("", w.cloud.Step)
+		w.ok(w.grow(zoneB, 1))
+		w.hasTargets(2, 1, 1, 0)
+		w.hasNoVictims()
+	})
+}
+
+func TestAReplacementIsNotTakenForALaunchThatFailedTwice(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startSplit(0, 3, 10)
+		w.cloud.Inject(awstest.Fault{Action: awstest.LaunchInstances, Kind: awstest.Unavailable, Times: 2})
+		time.AfterFunc(100*time.Millisecond, func() { w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh) })
+		w.ok(w.grow(zoneC, 1))
+		equal(w, "desired", 4, w.desired())
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestUnequalWeightsGrowTheOrdinaryWayWhileAWSIsLaunching(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.add(awstest.Group{Max: 20, Desired: 5, Zones: threeZones, InstanceTypes: []string{"m5.large", "m5.2xlarge"}, Weights: []int{1, 4}})
+		w.change(suspendRebalancing)
+		w.cloud.SetDesired(workers, 7)
+		w.start(aws.Options{SplitZones: true})
+		w.ok(w.grow(zoneC, 1))
+		equal(w, "desired capacity and launches", []int{8, 0}, []int{w.desired(), w.cloud.Calls(awstest.LaunchInstances)})
+	})
+}

@@ -25,9 +25,9 @@ type Wait struct {
 	waiting   int
 
 	// The failed activities by id: of the last reading, and those that belong to earlier waits.
-	seen, earlier      map[string]bool
-	readAt, newestSeen time.Time
-	// earlierBefore covers those that no reading had as the wait began.
+	seen, earlier map[string]bool
+	readAt        time.Time
+	// earlierBefore stands in for those if there was no recent reading as the wait began.
 	earlierBefore time.Time
 
 	hopeless     bool
@@ -60,7 +60,7 @@ func (w *Wait) Expect(waiting, pending int, now time.Time) {
 
 // restart gives the next attempt a verdict of its own.
 func (w *Wait) restart(since time.Time) {
-	*w = Wait{since: since, seen: w.seen, earlier: maps.Clone(w.seen), readAt: w.readAt, newestSeen: w.newestSeen, earlierBefore: w.newestSeen}
+	*w = Wait{since: since, seen: w.seen, earlier: maps.Clone(w.seen), readAt: w.readAt}
 }
 
 // Begin takes in an increase of ours, which is a new attempt unless it joins one that may succeed.
@@ -83,16 +83,16 @@ func (w *Wait) IsHopeless(now time.Time) bool {
 func (w *Wait) Observe(activities []Activity, zones []string, isOurs func(instanceID string) bool, now time.Time) {
 	w.seen, w.readAt = map[string]bool{}, now
 	var current []Activity // newest first
+	// What AWS lists after an earlier wait's failure is older still. The times could not tell, as each reading shifts them.
+	isPast := false
 	for _, a := range activities {
 		if a.Kind == LaunchFailed {
 			if a.CalledOff() || isOurs(a.InstanceID) {
 				continue
 			}
-			if w.seen[a.ID] = true; a.At().After(w.newestSeen) {
-				w.newestSeen = a.At()
-			}
+			w.seen[a.ID], isPast = true, isPast || w.earlier[a.ID]
 		}
-		isEarlier := w.earlier[a.ID] || a.Kind == LaunchFailed && a.At().Before(w.earlierBefore)
+		isEarlier := a.Kind == LaunchFailed && (isPast || a.At().Before(w.earlierBefore))
 		if a.Kind.IsLaunch() && !isEarlier && (w.inherited || w.isRecent(a)) {
 			current = append(current, a)
 		}

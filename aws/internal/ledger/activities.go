@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -40,13 +41,25 @@ func (m *members) observeActivities(activities []activity.Activity, warmPool boo
 	}
 }
 
+// isUnlisted reports a launch that is still wanted, and that the listing does not count.
+func (m *members) isUnlisted(l launch) bool {
+	instance, listed := m.listed.find(l.instanceID)
+	return (!listed || isTerminating(instance.State)) && !m.isTerminated(l.instanceID) && !m.givenUp.has(l.instanceID)
+}
+
+// omitsLaunches reports whether the listing lacks an instance that we have lately seen come.
+func (m *members) omitsLaunches() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m.changed)), m.mayBeHidden) ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(m.launches)), func(l launch) bool { return l.instanceID != "" && m.isUnlisted(l) })
+}
+
 func (m *members) observeTermination(a activity.Activity, warmPool bool, now time.Time) {
 	id, isRecent := a.InstanceID, a.IsWithin(m.settle, now)
 	// Of an instance that is listed, it may have ended an earlier life.
 	if _, listed := m.listed.find(id); m.isTerminated(id) || listed && (!isRecent || warmPool && m.isNew(id)) {
 		return
 	}
-	m.leave(id, false, now)
+	m.leave(id, now)
 	if left := m.left[id]; !isRecent { // so that it counts again as soon as it is listed
 		left.since = a.Started
 		m.left[id] = left

@@ -21,10 +21,11 @@ type Capacity struct {
 	Lightest, Heaviest int
 	// Surplus counts the live nodes that the target leaves out, as AWS will remove as many.
 	Surplus int
+	// Waiting counts the nodes that are wanted and not launched.
+	Waiting int
 
 	live, liveNodes int
 	lightestOfAll   int // also of the live instances, whose type the group may have dropped
-	waiting         int // nodes that are wanted and not launched
 	pending         int // nodes that are launched and not in service
 	// target is in nodes. In units it is the size, rounded up to whole nodes and to
 	// hold those that AWS will not remove.
@@ -51,10 +52,10 @@ func (l *Ledger) Capacity() Capacity {
 			kept += weight
 		}
 	}
-	c.waiting = ceilDiv(max(c.Size-c.live, 0), c.Lightest)
+	c.Waiting = ceilDiv(max(c.Size-c.live, 0), c.Lightest)
 	c.Surplus = max(c.live-max(c.Size, kept), 0) / c.Heaviest
-	c.target = c.liveNodes + c.waiting - c.Surplus
-	c.targetUnits = c.live + c.waiting*c.Lightest - c.Surplus*c.Heaviest
+	c.target = c.liveNodes + c.Waiting - c.Surplus
+	c.targetUnits = c.live + c.Waiting*c.Lightest - c.Surplus*c.Heaviest
 	return c
 }
 
@@ -62,29 +63,27 @@ func (l *Ledger) Capacity() Capacity {
 // the launches that the newest read may have missed. It only ever limits a lowering.
 func (l *Ledger) Floor() int {
 	m, c := &l.members, l.Capacity()
-	floor := c.live
+	floor, launched := c.live, map[string]bool{}
 	for launch := range m.launches {
-		id := launch.instanceID
-		if listed, found := m.listed.find(id); found && !isTerminating(listed.State) || m.isTerminated(id) || m.givenUp.has(id) {
-			continue
+		weight := c.Heaviest
+		if instance, found := m.find(launch.instanceID); found {
+			weight = l.WeightOf(instance)
 		}
-		if instance, found := m.find(id); found {
-			floor += l.WeightOf(instance)
-		} else {
-			floor += c.Heaviest
+		if m.isUnlisted(launch) {
+			floor, launched[launch.instanceID] = floor+weight, true
 		}
 	}
-	// Each listing is counted by itself. Together they would count an instance that died beside its replacement.
-	for _, earlier := range m.earlier {
-		live := 0
-		for _, then := range earlier.listing {
-			if instance, found := m.find(then.ID); found && counts(then.State) && m.isLive(instance) {
-				live += l.WeightOf(instance)
-			}
+	omitted := 0
+	for id, left := range m.left {
+		if m.mayBeHidden(id) && !launched[id] && !m.givenUp.has(id) {
+			omitted += l.WeightOf(left.instance)
 		}
-		floor = max(floor, live)
 	}
-	return floor
+	if l.readBegan.Before(l.surplusUntil) {
+		return floor + omitted
+	}
+	// With a size of 5 and five listed, a sixth that the read omits has more likely been replaced than joined.
+	return max(floor, min(floor+omitted, c.Size))
 }
 
 // Live yields the instances that count toward the size.

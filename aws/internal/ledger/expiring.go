@@ -8,7 +8,11 @@ import (
 // expiring is a set of facts, each of which matters to the reads that begin before its time.
 type expiring[K comparable] map[K]time.Time
 
-func (e *expiring[K]) add(key K, until time.Time) { put((*map[K]time.Time)(e), key, until) }
+func (e *expiring[K]) add(key K, until time.Time) {
+	if until.After((*e)[key]) {
+		put((*map[K]time.Time)(e), key, until)
+	}
+}
 
 func (e expiring[K]) has(key K) bool { return !e[key].IsZero() }
 

@@ -25,17 +25,20 @@ type Options struct {
 // Ledger is what we believe of one group.
 type Ledger struct {
 	options   Options
-	group     discovery.Group // the newest read
+	group     discovery.Group // the newest read, a poll or the writer's own
 	readBegan time.Time
 
-	size         size
-	members      members
+	size    size
+	members members
+	// surplusUntil is the time before which a read may be older than one that showed a surplus.
+	surplusUntil time.Time
 	placeholders placeholders
 	wait         activity.Wait
 
 	calls      calls
 	lowering   *lowering // nil unless a lowered size is still to be checked
 	protection protection
+	survivors  survivors
 
 	zones Zones // nil unless the group is split
 }
@@ -58,30 +61,38 @@ func (l *Ledger) Observe(group discovery.Group, read Span) (changed bool) {
 		}
 		return false
 	}
-	l.observe(group, read)
-	l.reconcile(read.Ended)
+	l.observe(Read{Span: read, Group: group}, read.Ended)
 	return true
 }
 
 // isQuiet reports whether no belief differs from the newest read or changes with time.
 func (l *Ledger) isQuiet() bool {
-	return l.size.isQuiet() && l.members.isQuiet() && l.placeholders.isEmpty() && l.wait.IsOver() && len(l.protection.released) == 0
+	return l.size.isQuiet() && l.members.isQuiet() && l.placeholders.isEmpty() && l.wait.IsOver() && len(l.protection.released)+l.survivors.size == 0
 }
 
-func (l *Ledger) observe(group discovery.Group, read Span) {
-	if read.Began.Before(l.readBegan) {
-		return
+func (l *Ledger) observe(read Read, now time.Time) {
+	if l.readBegan.IsZero() {
+		l.size.believed, l.size.since = read.Group.Desired, read.Ended
 	}
-	l.readBegan = read.Began
-	if l.calls.overlap(read) { // it may or may not show the write, so it brings only the limits
-		group.Desired, group.Instances = l.group.Desired, l.group.Instances
-		l.group = group
-		return
+	isNewest, overlaps := !read.Began.Before(l.readBegan), l.calls.overlap(read.Span)
+	if isNewest {
+		if overlaps { // it may or may not show the write, so it brings only the limits
+			read.Group.Desired, read.Group.Instances = l.group.Desired, l.group.Instances
+		}
+		l.group, l.readBegan = read.Group, read.Began
 	}
-	l.group = group
-	l.protection.released.expire(read.Began)
-	l.members.observe(&l.group, read)
-	l.observeSize(read)
+	if isNewest && !overlaps {
+		l.protection.released.expire(read.Began)
+		l.members.observe(&l.group, read.Span)
+	}
+	if len(read.Activities) > 0 {
+		l.members.observeActivities(read.Activities, l.group.WarmPool, now)
+	}
+	if isNewest && !overlaps {
+		l.observeSize(read.Span)
+		l.observeGivenUp(read.Span)
+	}
+	l.reconcile(now)
 }
 
 // ObserveActivities takes in the group's scaling activities. They tell why
@@ -103,8 +114,11 @@ func (l *Ledger) TerminatedByUs(id string) (ours, final bool) {
 func (l *Ledger) reconcile(now time.Time) {
 	c := l.Capacity()
 	if l.group.Deleting {
-		c.waiting = 0
+		c.Waiting = 0
 	}
-	l.placeholders.resize(c.waiting, c.liveNodes, l.zones, now)
-	l.wait.Expect(c.waiting, c.pending, now)
+	if c.Surplus > 0 {
+		l.surplusUntil = now.Add(l.options.Settle)
+	}
+	l.placeholders.resize(c.Waiting, c.liveNodes, l.zones, now)
+	l.wait.Expect(c.Waiting, c.pending, now)
 }

@@ -20,9 +20,11 @@ const rememberGone = time.Hour
 type members struct {
 	settle    time.Duration
 	listed    listing
-	readBegan time.Time
-	// earlier are the listings that the newest has lately replaced, oldest first.
-	earlier []earlierListing
+	firstRead time.Time
+	readBegan time.Time // of the listing
+
+	// changed are the instances that have lately come or changed state, which a stale read may not show.
+	changed expiring[string]
 	// standIns are the instances that a launch's reply described. They count as listed.
 	standIns expiring[discovery.Instance]
 	// launches are the recent ones in the activities.
@@ -39,20 +41,13 @@ type departure struct {
 	since, lastSeen time.Time
 	terminated      bool // else it is only no longer listed
 	byUs            bool
-	// wasNew says that a stale read could still omit the instance, or show it as pending.
-	wasNew bool
-	// released says that our termination was of a retained instance.
-	released bool
+	wasNew          bool               // so that a stale read could still show it as pending
+	released        bool               // our termination was of a retained instance
+	instance        discovery.Instance // as it was last listed, unless it was terminated
 }
 
 // listing is sorted by id.
 type listing []discovery.Instance
-
-// earlierListing may be newer than a read that begins before its time.
-type earlierListing struct {
-	listing
-	until time.Time
-}
 
 func byID(a, b discovery.Instance) int { return cmp.Compare(a.ID, b.ID) }
 
@@ -70,6 +65,10 @@ func hasPrefix(state astypes.LifecycleState, prefixes ...string) bool {
 
 func isTerminating(state astypes.LifecycleState) bool { return hasPrefix(state, "Terminat") }
 func isPending(state astypes.LifecycleState) bool     { return hasPrefix(state, "Pending") }
+func isRetained(instance discovery.Instance) bool {
+	return instance.State == astypes.LifecycleStateTerminatingRetained
+}
+
 func isAside(state astypes.LifecycleState) bool {
 	return hasPrefix(state, "Detach", "Standby", "EnteringStandby", "Warmed")
 }
@@ -81,25 +80,30 @@ func counts(state astypes.LifecycleState) bool {
 }
 
 func (m *members) isQuiet() bool {
-	return len(m.standIns)+len(m.launches)+len(m.left)+len(m.givenUp)+len(m.unclear) == 0
+	return len(m.changed)+len(m.standIns)+len(m.launches)+len(m.left)+len(m.givenUp)+len(m.unclear) == 0
 }
 
 func (m *members) observe(group *discovery.Group, read Span) {
-	m.readBegan = read.Began
-	m.earlier = slices.DeleteFunc(m.earlier, func(e earlierListing) bool { return !read.Began.Before(e.until) })
+	isFirst := m.firstRead.IsZero()
+	m.firstRead, m.readBegan = cmp.Or(m.firstRead, read.Ended), read.Began
+	m.changed.expire(read.Began)
 	m.standIns.expire(read.Began)
 	m.launches.expire(read.Began)
-	m.givenUp.expire(read.Began)
-	maps.DeleteFunc(m.unclear, func(_ string, u unclearTermination) bool { return !read.Began.Before(u.until) })
 	maps.DeleteFunc(m.left, func(_ string, d departure) bool { return read.Began.Sub(d.lastSeen) >= rememberGone })
 
 	for _, instance := range group.Instances {
 		switch left := m.left[instance.ID]; {
 		case isTerminating(instance.State):
-			m.leave(instance.ID, false, read.Ended)
-		// The read is not stale: the instance is back from a warm pool, or was never terminated.
-		case !left.terminated, read.Began.Sub(left.since) >= m.settle, group.WarmPool && isPending(instance.State) && !left.wasNew:
+			m.leave(instance.ID, read.Ended)
+		// One that was terminated is listed by a stale read, unless that was too long ago.
+		case !left.terminated, read.Began.Sub(left.since) >= m.settle:
 			delete(m.left, instance.ID)
+		// Or it is back from a warm pool. After a termination of ours, only a new launch shows that.
+		case group.WarmPool && (!left.byUs || isPending(instance.State) && !left.wasNew):
+			delete(m.left, instance.ID)
+		}
+		if before, _ := m.listed.find(instance.ID); before.State != instance.State && (!isFirst || isPending(instance.State)) {
+			m.changed.add(instance.ID, read.Ended.Add(m.settle))
 		}
 	}
 	m.list(group.Instances, read.Ended)
@@ -112,51 +116,42 @@ func (m *members) list(listed listing, now time.Time) {
 			listed = slices.Insert(slices.Clone(listed), i, instance)
 		}
 	}
-	if slices.Equal(listed, m.listed) {
-		m.listed = listed // so that the last poll can be freed
-		return
-	}
 	for _, instance := range m.listed {
 		if _, stays := listed.find(instance.ID); !stays && counts(instance.State) && !m.isTerminated(instance.ID) {
-			put(&m.left, instance.ID, departure{since: now, lastSeen: now, wasNew: m.isNew(instance.ID), byUs: m.isOurs(instance.ID)})
+			put(&m.left, instance.ID, departure{since: now, lastSeen: now, byUs: m.isOurs(instance.ID), instance: instance})
 		}
 	}
-	m.earlier, m.listed = append(m.earlier, earlierListing{m.listed, now.Add(m.settle)}), listed
+	m.listed = listed
 }
 
-// leave records a termination.
-func (m *members) leave(id string, byUs bool, now time.Time) {
+// leave records that an instance is terminating, unless that is known.
+func (m *members) leave(id string, now time.Time) {
 	left := m.left[id]
-	if !left.terminated || byUs {
-		instance, _ := m.listed.find(id)
-		left = departure{since: now, terminated: true, wasNew: m.isNew(id), released: byUs && isRetained(instance)}
+	if instance, _ := m.listed.find(id); !left.terminated {
+		left = departure{since: now, terminated: true, wasNew: m.isNew(id) || isPending(instance.State)}
 	}
-	left.lastSeen, left.byUs = now, byUs || m.isOurs(id)
+	left.lastSeen, left.byUs = now, m.isOurs(id)
 	put(&m.left, id, left)
-	delete(m.givenUp, id)
 }
 
-func isRetained(instance discovery.Instance) bool {
-	return instance.State == astypes.LifecycleStateTerminatingRetained
+// terminate records a termination of ours that applied.
+func (m *members) terminate(id string, now time.Time) {
+	instance, _ := m.listed.find(id)
+	put(&m.left, id, departure{since: now, lastSeen: now, terminated: true, byUs: true, wasNew: m.isNew(id) || isPending(instance.State), released: isRetained(instance) || m.unclear[id].needsReply})
 }
 
-// isNew reports an instance that has not been working in every listing of the settling time.
+// isNew reports an instance that has lately changed, or that we have not watched for long enough to know.
 func (m *members) isNew(id string) bool {
-	isNewIn := func(e earlierListing) bool {
-		instance, found := e.find(id)
-		return !found || !counts(instance.State) || isPending(instance.State)
-	}
-	return isNewIn(earlierListing{listing: m.listed}) || slices.ContainsFunc(m.earlier, isNewIn)
+	return m.changed.has(id) || m.readBegan.Sub(m.firstRead) < m.settle
 }
 
-// find also finds a new instance that the newest read may omit only because it is stale.
+// mayBeHidden reports an instance that the newest read may omit only because it is stale.
+func (m *members) mayBeHidden(id string) bool { return m.left[id].instance.ID != "" && m.isNew(id) }
+
+// find also finds one that may be hidden.
 func (m *members) find(id string) (discovery.Instance, bool) {
-	if left := m.left[id]; left.wasNew && !left.terminated {
-		for _, earlier := range slices.Backward(m.earlier) {
-			if instance, found := earlier.find(id); found && counts(instance.State) {
-				return instance, true
-			}
-		}
+	if m.mayBeHidden(id) {
+		return m.left[id].instance, true
 	}
 	return m.listed.find(id)
 }
@@ -164,12 +159,12 @@ func (m *members) find(id string) (discovery.Instance, bool) {
 func (m *members) isTerminated(id string) bool { return m.left[id].terminated }
 
 func (m *members) isLive(instance discovery.Instance) bool {
-	return counts(instance.State) && !m.isTerminated(instance.ID) && !m.isGivenUp(instance)
+	return counts(instance.State) && !m.isTerminated(instance.ID) && !m.givenUp.has(instance.ID)
 }
 
-// isGivenUp is false for one that has come into service after all.
-func (m *members) isGivenUp(instance discovery.Instance) bool {
-	return m.givenUp.has(instance.ID) && isPending(instance.State)
+func (m *members) isAside(id string) bool {
+	instance, _ := m.listed.find(id)
+	return isAside(instance.State)
 }
 
 // isOurs reports an instance that one of our writes was meant to remove.
@@ -180,17 +175,20 @@ func (m *members) isOurs(id string) bool {
 // hasLeft reports whether an instance needs no termination any more.
 func (m *members) hasLeft(id string) bool {
 	left, known := m.left[id]
+	if !known {
+		return false
+	}
 	instance, found := m.find(id)
-	if isRetained(instance) { // it runs on until it is terminated again
+	if isRetained(instance) || found && m.unclear[id].needsReply { // it runs on until it is terminated again
 		return left.released && m.readBegan.Sub(left.since) < m.settle
 	}
-	return left.terminated || known && !found
+	return left.terminated || !found
 }
 
-// isForeign reports an instance that is not the group's to terminate.
+// isForeign reports an instance that the group is not known to have had.
 func (m *members) isForeign(id string) bool {
-	instance, found := m.find(id)
-	return !m.hasLeft(id) && (!found || isAside(instance.State))
+	_, found := m.find(id)
+	return !found && !m.hasLeft(id)
 }
 
 // listsTerminated reports whether the newest read shows a terminated instance as live.

@@ -44,6 +44,8 @@ type Step struct {
 	Deadline time.Time
 	// Grows says that pods are waiting for the step, so that it goes before other groups' deletes.
 	Grows bool
+	// GivesUp says that the read comes before or after a lowering by number, and should not save on the activities.
+	GivesUp bool
 }
 
 // planner plans one step. It reads the ledger, and writes only its own fields.
@@ -67,12 +69,13 @@ func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
 	step := p.next(open)
 	if step.Write == nil {
 		step.Grows = slices.ContainsFunc(open, (*Request).grows)
+		step.GivesUp = l.lowering != nil && l.lowering.terminated == "" || slices.ContainsFunc(open, (*Request).givesUp)
 	} else {
 		write, _ := step.Write.(SetSize)
 		step.Grows, step.Deadline = write.To > write.From, now.Add(step.Pause+checkLife/2)
 	}
 	protects := len(l.protection.held) > 0
-	isNear := l.lowering != nil && now.Sub(l.lowering.at) < followUpWait && (protects || l.repairTo() > 0)
+	isNear := l.lowering != nil && now.Sub(l.lowering.began) < followUpWait && (protects || l.repairTo() > 0)
 	followsUp := l.lowering != nil || protects
 	return Plan{Answers: p.answers, Step: step, FollowsUp: followsUp, HoldsCallers: followsUp && (step.Pause == 0 || isNear)}
 }
@@ -104,7 +107,7 @@ func (p *planner) next(open []*Request) Step {
 	}
 	switch {
 	case p.lowering != nil:
-		age := p.now.Sub(p.lowering.at)
+		age := p.readBegan.Sub(p.lowering.at)
 		if p.rereadIn(age / 4); age < p.options.Settle {
 			p.rereadIn(p.options.Settle - age)
 		}
@@ -168,6 +171,8 @@ func (p *planner) first(plans ...func() Step) Step {
 func (p *planner) answerFinished() {
 	for _, r := range p.requests {
 		switch {
+		case slices.ContainsFunc(p.remaining(r), p.members.isAside):
+			p.answer(r, fmt.Errorf("%w while it is in Standby, detaching or in the warm pool; return it to service, or terminate it yourself", ErrNotInGroup))
 		case p.isDeleted(r):
 			p.answer(r, nil)
 		case r.hasFailedTooOften():
@@ -184,13 +189,12 @@ func (p *planner) isDeleted(r *Request) bool {
 			return p.calls.check.Began.Before(r.Since)
 		}
 		// Only a read of the lowered size shows that a launch which was given up has not come into service.
-		instance, _ := p.members.listed.find(id)
-		return !p.members.isGivenUp(instance) || p.group.Desired != p.Size
+		return !p.members.givenUp.has(id) || p.group.Desired != p.Size || p.members.mayBeHidden(id)
 	})
 }
 
 func (p *planner) repair() Step {
-	if to := p.repairTo(); to > 0 && !p.now.Before(p.size.mayLandTill) {
+	if to := p.repairTo(); to > 0 && !p.now.Before(p.size.mayLandUntil) {
 		return Step{Write: SetSize{From: p.Size, To: to, Purpose: Repair}}
 	}
 	return Step{}
@@ -205,7 +209,7 @@ func (p *planner) repeatSize() Step {
 	serves := keep(unclear.serves, func(r *Request) bool { return slices.Contains(p.requests, r) })
 	isWanted := len(serves) > 0 || unclear.Purpose == Repair && p.lowering != nil
 	// With a second copy of a lowering under way, no read could show that a repair is safe from the first.
-	if !isWanted || unclear.Purpose == GiveUp && (!p.isCurrent || unclear.To < p.floor || p.now.Before(p.size.mayLandTill)) {
+	if !isWanted || unclear.Purpose == GiveUp && (!p.isCurrent || unclear.To < p.floor || p.now.Before(p.size.mayLandUntil)) {
 		return Step{}
 	}
 	return Step{Write: unclear.SetSize, Serves: serves}
@@ -215,7 +219,7 @@ func (p *planner) repeatSize() Step {
 func (p *planner) release() Step {
 	switch {
 	case len(p.protection.held) == 0 || p.lowering != nil:
-	case p.now.Before(p.protection.mayLandTill), len(p.members.givenUp) > 0 && p.calls.readErr == nil:
+	case len(p.members.givenUp) > 0, p.survivors.size > 0, p.now.Before(p.protection.mayLandUntil):
 		p.rereadIn(p.options.Settle / 4)
 	default:
 		return Step{Write: p.protection.nextRelease()}
@@ -239,7 +243,7 @@ func (p *planner) refuse(r *Request, err error) {
 // heldBack reports whether a size may still land that would undo any write. One
 // that lowers the size also needs to know it. The requests then wait, or fail if they can't.
 func (p *planner) heldBack(lowers bool, requests ...*Request) bool {
-	isHeld := p.now.Before(p.size.mayLandTill) || lowers && p.size.unclear != nil && p.now.Before(p.size.unclear.until)
+	isHeld := p.now.Before(p.size.mayLandUntil) || lowers && p.size.unclear != nil && (p.calls.readErr == nil || p.now.Before(p.size.unclear.until))
 	if isHeld {
 		p.waitOrFail(requests, "AWS has not confirmed an earlier write, which may still apply")
 	}

@@ -27,6 +27,8 @@ func (p *planner) lower() Step {
 	if len(serves) == 0 {
 		return Step{}
 	}
+	dropped := p.Waiting - ceilDiv(write.To-p.live, p.Lightest) // fewer than were named, if the minimum keeps some
+	write.placeholders = write.placeholders[:min(len(write.placeholders), dropped)]
 	return p.lowerByNumber(write, serves)
 }
 
@@ -45,17 +47,23 @@ func (p *planner) givenUpBy(r *Request, taken []int64) (named []int64, nodes int
 // sizeWithout returns the size once a request's nodes are given up, after those of earlier requests.
 func (p *planner) sizeWithout(r *Request, earlier, named, nodes int) (size int, err error) {
 	deletion, deletes := r.Intent.(Delete)
-	size, least := p.live+(p.waiting-earlier-nodes)*p.Lightest, p.minimum(deletion.Force)
+	size, least := p.live+(p.Waiting-earlier-nodes)*p.Lightest, p.minimum(deletion.Force)
+	floor := p.floor
+	for id := range p.members.givenUp { // one that an earlier request gave up may live after all
+		if instance, _ := p.members.find(id); floor < p.Size && !slices.Contains(deletion.Instances, id) {
+			floor = min(floor+p.WeightOf(instance), p.Size)
+		}
+	}
 	switch block := p.frozen(p.Capacity); {
 	case block != nil:
 		return 0, blockedBy(block)
 	// After terminations, a refusal would claim that nothing changed.
 	case deletes && (p.Size > least || len(deletion.Instances) > 0):
-		return max(size, p.floor, least), nil
+		return max(size, floor, least), nil
 	case r.Zone != "" && named < nodes:
 		return 0, fmt.Errorf("%w: the zone waits for %d nodes, not %d; delete nodes by name instead", ErrLimit, named, nodes)
-	case !deletes && size < p.floor:
-		return 0, fmt.Errorf("%w: lowering the target by %d would terminate instances (size %d, live or launching %d); delete nodes by name instead", ErrLimit, nodes, p.Size, p.floor)
+	case !deletes && size < floor:
+		return 0, fmt.Errorf("%w: lowering the target by %d would terminate instances (size %d, live or launching %d); delete nodes by name instead", ErrLimit, nodes, p.Size, floor)
 	case size < least:
 		return 0, belowMinimum(size, least)
 	}
@@ -69,9 +77,13 @@ func (p *planner) lowerByNumber(write SetSize, serves []*Request) Step {
 		return Step{}
 	}
 	protect, mustProtect := p.NextProtection(p.now)
-	switch {
-	case p.group.Desired != p.Size:
-		p.waitOrFail(serves, fmt.Sprintf("it may be %d or %d", p.Size, p.group.Desired))
+	switch _, pending := p.members.pendingDecrements(); {
+	case pending > 0:
+		p.waitOrFail(serves, "a termination may have lowered it")
+	case p.group.Desired != p.Size, p.size.possible > p.Size:
+		p.waitOrFail(serves, fmt.Sprintf("it may be %d or %d", p.Size, max(p.group.Desired, p.size.possible)))
+	case slices.ContainsFunc(write.launching, p.members.mayBeHidden):
+		p.waitOrFail(serves, "AWS does not list the launch yet")
 	case p.group.WarmPool && p.members.listsTerminated():
 		p.waitOrFail(serves, "a terminated instance may be back from the warm pool")
 	case mustProtect:

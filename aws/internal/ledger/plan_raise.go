@@ -31,8 +31,8 @@ func (p *planner) raise() Step {
 	}
 	to := p.targetUnits + added*p.Lightest
 	_, written := p.size.bounds()
-	greatest := max(to, written, p.size.putBack+relative*p.Lightest)
-	gone, _ := p.members.unclearDecrements()
+	greatest := max(to, written, p.size.possible+relative*p.Lightest)
+	gone, _ := p.members.pendingDecrements()
 	// In doubt, wait for a read that ends it. With no time for that, start from the
 	// greatest size that may be true: a spare node is better than a terminated one.
 	if (greatest > to || gone > 0) && !slices.ContainsFunc(serves, p.isHurried) {

@@ -18,6 +18,8 @@ type removal struct {
 	// weight is 0 if the instance has had its decrement, or may have.
 	weight   int
 	requests []*Request
+	// goesAlone is for a retained instance, whose reply must not leave it in doubt.
+	goesAlone bool
 }
 
 // terminate plans the next write toward removing every named instance.
@@ -35,22 +37,23 @@ func (p *planner) terminate() Step {
 	if plain := within(removals, surplus); plain != nil {
 		return p.terminateStep(plain, false)
 	}
-	_, unclear := p.members.unclearDecrements()
-	decremented := within(removals, p.Size+surplus-unclear-p.group.AWSLimits.Min)
+	_, pending := p.members.pendingDecrements()
+	decremented := within(removals, p.Size+surplus-pending-p.group.AWSLimits.Min)
 	// What is left of a surplus is less than any of them weighs, as where AWS met a size of 1 with
 	// a weight of 4. Without a decrement AWS would replace the instance for ever, so cover it first.
-	canCover := p.floor <= min(p.live, p.group.Limits.Max) && p.size.putBack == 0 && p.calls.readErr == nil
+	ids, _, serves := collect(decremented)
+	canCover := p.floor <= min(p.live, p.group.Limits.Max) && p.size.possible <= p.Size && p.calls.readErr == nil && !slices.ContainsFunc(ids, p.members.mayBeHidden)
 	switch {
 	case decremented == nil:
 		return p.terminateStep(removals, false)
 	case surplus == 0:
 		return p.terminateStep(decremented, true)
-	case !canCover:
+	case !canCover || slices.ContainsFunc(serves, func(r *Request) bool { return r.Covered }):
 		return p.terminateStep(lightest, false)
 	case !p.isCurrent:
 		return Step{}
 	}
-	return Step{Write: SetSize{From: p.Size, To: p.floor, Purpose: Cover}, Serves: decremented[0].requests}
+	return Step{Write: SetSize{From: p.Size, To: p.floor, Purpose: Cover}, Serves: serves}
 }
 
 // within returns as many of the removals as weigh no more than the units.
@@ -66,7 +69,7 @@ func within(removals []*removal, units int) (fitting []*removal) {
 // toRemove returns the instances of a delete that are yet to be terminated.
 func (p *planner) toRemove(r *Request) (instances []discovery.Instance) {
 	for _, id := range p.remaining(r) {
-		if instance, _ := p.members.find(id); !p.members.isForeign(id) && !p.members.isGivenUp(instance) {
+		if instance, _ := p.members.find(id); !p.members.isForeign(id) && !p.members.givenUp.has(id) {
 			instances = append(instances, instance)
 		}
 	}
@@ -100,12 +103,12 @@ func (p *planner) admitDeletes() (removals []*removal) {
 func (p *planner) removalsOf(r *Request) (removals []*removal) {
 	for _, instance := range p.toRemove(r) {
 		switch unclear := p.members.unclear[instance.ID]; {
-		case unclear.decrement == 0 && counts(instance.State):
+		case !unclear.hadDecrement && counts(instance.State):
 			removals = append(removals, &removal{id: instance.ID, weight: p.WeightOf(instance)})
 		// A second decrement could cost another instance. So wait until a read can be trusted, which with a
 		// warm pool none can. Or with no time for that, go without one and let the replacement stay.
-		case unclear.decrement == 0, p.group.WarmPool, !p.canWait(r, unclear.until):
-			removals = append(removals, &removal{id: instance.ID})
+		case !counts(instance.State), p.group.WarmPool, !p.canWait(r, unclear.until):
+			removals = append(removals, &removal{id: instance.ID, goesAlone: !counts(instance.State)})
 		}
 	}
 	return removals
@@ -113,8 +116,8 @@ func (p *planner) removalsOf(r *Request) (removals []*removal) {
 
 // admit judges a delete of that weight, which comes after earlier ones.
 func (p *planner) admit(r *Request, earlier, weight int) bool {
-	_, unclear := p.members.unclearDecrements()
-	sizeAfter := func(removed int) int { return min(p.Size, max(p.Size, p.floor)-removed) - unclear }
+	_, pending := p.members.pendingDecrements()
+	sizeAfter := func(removed int) int { return min(p.Size, max(p.Size, p.floor)-removed) - pending }
 	switch block, end := p.frozen(p.Capacity), sizeAfter(earlier+weight); {
 	case block != nil:
 		p.refuse(r, blockedBy(block))
@@ -137,7 +140,7 @@ func (p *planner) terminateStep(removals []*removal, decrement bool) Step {
 		return p.giveUpLaunching(removals, decrement)
 	}
 	// One caller's instance may be what AWS refuses, so after two refusals each goes alone.
-	batch := keep(terminable, func(r *removal) bool { return r.requests[0].refusals < refusalsBeforeSingles })
+	batch := keep(terminable, func(r *removal) bool { return !r.goesAlone && r.requests[0].refusals < refusalsBeforeSingles })
 	if len(batch) == 0 || p.now.Before(p.calls.singlesUntil) {
 		batch = []*removal{slices.MinFunc(terminable, func(a, b *removal) int { return cmp.Compare(a.requests[0].failures, b.requests[0].failures) })}
 	}

@@ -27,9 +27,9 @@ type protection struct {
 	// released are those that a stale read may still show as protected.
 	released expiring[string]
 
-	failures    int       // in a row
-	retryAt     time.Time // while it can't be had
-	mayLandTill time.Time // after a call that got no answer
+	failures     int       // in a row
+	retryAt      time.Time // while it can't be had
+	mayLandUntil time.Time // after a call that got no answer
 }
 
 // isUsers reports whether an instance is protected, and not by us.
@@ -101,7 +101,7 @@ func (p *protection) recordFailure(write Protect, outcome Outcome, now time.Time
 		}
 	}
 	if outcome == Unanswered {
-		p.mayLandTill = now.Add(settle)
+		p.mayLandUntil = now.Add(settle)
 	}
 	p.failures++
 	switch isFinal := outcome == Denied || outcome == Failed; {

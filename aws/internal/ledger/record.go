@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// followUpLimit is how long a lowered size gets to be read back, and a launch that was given up gets to go.
+	// followUpLimit is how long a lowered size gets to be read back and repaired.
 	followUpLimit = 5 * time.Minute
-	// maxRepairFailures ends a repair, which has no caller whose deadline would.
-	maxRepairFailures = 10
+	// givenUpLimit is how long a launch that was given up gets to go: as long as the autoscaler waits for a node.
+	givenUpLimit = 15 * time.Minute
 )
 
-// Read is the writer's own look at a group.
+// Read is one look at a group.
 type Read struct {
 	Span
 	Group discovery.Group
@@ -28,18 +28,12 @@ type Read struct {
 
 // Check takes in the writer's own read.
 func (l *Ledger) Check(requests []*Request, read Read, now time.Time) {
-	l.observe(read.Group, read.Span)
-	switch {
-	case read.Activities != nil && !read.IsShared:
-		l.ObserveActivities(read.Activities, now)
-	case read.Activities != nil:
-		l.members.observeActivities(read.Activities, l.group.WarmPool, now)
+	if l.observe(read, now); read.Activities != nil && !read.IsShared {
+		l.wait.Observe(read.Activities, l.group.Zones, l.members.isOurs, now)
 	}
-	l.reconcile(now)
 	l.calls.check, l.calls.readErr = read.Span, nil
 	l.checkLowering(now)
 	maps.DeleteFunc(l.protection.held, func(id string, _ bool) bool { return l.members.hasLeft(id) })
-	maps.DeleteFunc(l.members.givenUp, func(id string, _ time.Time) bool { return l.members.hasLeft(id) })
 	l.CrossOff(requests)
 }
 
@@ -52,6 +46,9 @@ func (l *Ledger) CheckFailed(requests []*Request, err error, transient bool, now
 		if r.lastFailure = err; !transient && !r.answered {
 			r.Answer(err)
 		}
+	}
+	if l.members.givenUp.expire(now); now.After(l.survivors.until) { // or protection would stay on for as long as reads fail
+		l.survivors = survivors{}
 	}
 	if abandoned = l.lowering != nil && (!transient || now.Sub(l.lowering.at) > followUpLimit); abandoned {
 		l.lowering = nil
@@ -96,8 +93,11 @@ func (l *Ledger) Record(step Step, reply Reply, call Span) {
 
 func (l *Ledger) recordSize(write SetSize, serves []*Request, outcome Outcome, call Span) {
 	now := call.Ended
-	if write.Purpose == Repair && (outcome == Denied || l.calls.failures >= maxRepairFailures) {
+	if write.Purpose == Repair && l.lowering != nil && (outcome == Denied || outcome != Applied && now.Sub(l.lowering.at) > followUpLimit) {
 		l.lowering = nil
+	}
+	for _, r := range serves {
+		r.Covered = r.Covered || write.Purpose == Cover && outcome != Throttled
 	}
 	if !outcome.MayHaveApplied() {
 		return
@@ -106,18 +106,15 @@ func (l *Ledger) recordSize(write SetSize, serves []*Request, outcome Outcome, c
 	case Increase:
 		l.wait.Begin(call.Began, now)
 	case GiveUp:
-		l.watch(write.From, serves, now)
+		l.watchLowering(write.From, serves, now)
 	}
 	if outcome == Applied {
 		l.acceptSize(write, serves, now)
 		return
 	}
-	l.size.unclear = &unclearSize{SetSize: write, serves: serves, until: now.Add(l.options.Settle), isAlone: !now.Before(l.size.mayLandTill)}
+	l.size.unclear = &unclearSize{SetSize: write, serves: serves, until: now.Add(l.options.Settle), isOnlyOne: l.size.unclear == nil && !now.Before(l.size.mayLandUntil)}
 	if outcome == Unanswered {
-		l.size.mayLandTill = l.size.unclear.until
-	}
-	for _, r := range serves {
-		r.Unconfirmed = r.Unconfirmed || write.Purpose != Cover
+		l.size.mayLandUntil = l.size.unclear.until
 	}
 }
 
@@ -125,8 +122,8 @@ func (l *Ledger) recordSize(write SetSize, serves []*Request, outcome Outcome, c
 func (l *Ledger) acceptSize(write SetSize, serves []*Request, now time.Time) {
 	l.setSize(write.To, now)
 	l.placeholders.waiting = PutFirst(l.placeholders.waiting, write.placeholders)
-	for _, id := range write.launching {
-		l.members.givenUp.add(id, now.Add(followUpLimit))
+	for _, id := range keep(write.launching, l.isLaunching) {
+		l.members.givenUp.add(id, now.Add(givenUpLimit))
 	}
 	if lowered := l.lowering; lowered != nil && write.Purpose == Repair {
 		filled := min(ceilDiv(max(write.To-write.From, 0), l.Capacity().Lightest), len(lowered.placeholders))
@@ -159,11 +156,8 @@ func (l *Ledger) recordTermination(write Terminate, serves []*Request, reply Rep
 			}
 		}
 	case Refused:
-		for _, id := range reply.Named { // AWS agrees with the read that omits it
-			if left, known := l.members.left[id]; known && !left.terminated {
-				left.wasNew = false
-				l.members.left[id] = left
-			}
+		if len(reply.Named) == 1 && l.members.mayBeHidden(reply.Named[0]) { // so the read was right to omit it
+			l.members.leave(reply.Named[0], call.Ended)
 		}
 	case Applied, Unclear, Unanswered:
 		l.calls.lastTermination = call
@@ -173,27 +167,32 @@ func (l *Ledger) recordTermination(write Terminate, serves []*Request, reply Rep
 }
 
 func (l *Ledger) acceptTermination(write Terminate, serves []*Request, reply Reply, now time.Time) {
+	if write.Decrements() || reply.Outcome != Applied {
+		l.watchLowering(write.From, serves, now)
+	}
 	if write.Decrements() {
-		l.watch(write.From, serves, now)
-		if l.lowering.terminated = write.Instances[0]; reply.Outcome == Unanswered {
+		l.lowering.terminated, l.lowering.isUnclear = write.Instances[0], l.lowering.isUnclear || reply.Outcome != Applied
+		if reply.Outcome == Unanswered {
 			l.lowering.until = now.Add(l.options.Settle) // its decrement may land after a repeat has taken the instance
 		}
 	}
 	for _, id := range write.Instances {
 		// A batch's decrement is in doubt as a whole, even where some instances are known to go.
-		if termination := (unclearTermination{now.Add(l.options.Settle), l.members.unclear[id].decrement}); reply.Outcome != Applied {
-			if instance, _ := l.members.find(id); write.Decrements() {
-				termination.decrement = l.WeightOf(instance)
+		if unclear := l.members.unclear[id]; reply.Outcome != Applied {
+			instance, _ := l.members.find(id)
+			if write.Decrements() {
+				unclear.hadDecrement, unclear.pendingDecrement, unclear.mayLand = true, l.WeightOf(instance), reply.Outcome == Unanswered
 			}
-			put(&l.members.unclear, id, termination)
+			unclear.until, unclear.needsReply = now.Add(l.options.Settle), unclear.needsReply || isRetained(instance) && l.members.isNew(id)
+			put(&l.members.unclear, id, unclear)
 		}
 		if reply.Outcome == Applied || slices.Contains(reply.Named, id) {
-			l.members.leave(id, true, now)
+			l.members.terminate(id, now)
 		}
 	}
 	if by := write.From - write.To; reply.Outcome == Applied && by > 0 {
 		l.supersede(l.size.believed-by, now)
-		l.size.putBack = max(l.size.putBack-by, 0)
+		l.size.possible = max(l.size.possible-by, 0)
 	}
 }
 

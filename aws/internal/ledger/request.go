@@ -58,6 +58,8 @@ type Request struct {
 	Unconfirmed bool
 	// AwaitsFollowUp says that a write for it calls for a read and maybe a repair.
 	AwaitsFollowUp bool
+	// Covered says that it has had its one [Cover]. With more, the size would chase what AWS launches.
+	Covered bool
 
 	answered bool
 	err      error
@@ -88,6 +90,11 @@ func (r *Request) grows() bool {
 	return false
 }
 
+func (r *Request) givesUp() bool {
+	_, shrinks := r.Intent.(Shrink)
+	return shrinks || r.givesUpLaunching || len(r.deletion().Placeholders) > 0
+}
+
 func (r *Request) deletion() Delete {
 	deletion, _ := r.Intent.(Delete)
 	return deletion
@@ -106,7 +113,7 @@ func (r *Request) note(reply Reply) {
 	case Refused:
 		r.failures, r.refusals = r.failures+1, r.refusals+1
 	default:
-		r.failures++
+		r.failures, r.Unconfirmed = r.failures+1, r.Unconfirmed || reply.Outcome.MayHaveApplied()
 	}
 }
 
@@ -133,11 +140,13 @@ func (l *Ledger) Result(r *Request, interruption error) Result {
 	switch {
 	case result.Err == nil, deletes && r.sent && len(instances)+len(waiting) == 0: // reads can show what no reply said
 		result.Offending = Delete{Instances: keep(instances, l.members.isForeign), Placeholders: launched}
-		if len(waiting) > 0 && l.Floor() > l.Capacity().live { // else the minimum has kept them
+		if len(waiting) > 0 && (l.Floor() > l.Capacity().live || len(l.members.givenUp) > 0) { // else the minimum has kept them
 			result.Offending.Placeholders = remaining.Placeholders
 		}
 		result.Err = offence(result.Offending)
-	case r.Unconfirmed || slices.ContainsFunc(instances, l.members.isUnclear):
+	case errors.Is(result.Err, ErrNotInGroup):
+		result.Offending.Instances = keep(instances, l.members.isAside)
+	case r.Unconfirmed:
 		result.Err = fmt.Errorf("%w; check the group after the next refresh: %w", ErrUnconfirmed, result.Err)
 	}
 	if result.Err != nil && r.sent && remaining.count() < deletion.count() {
@@ -169,7 +178,7 @@ func offence(nodes Delete) (err error) {
 		err = fmt.Errorf("%w, and left running; refresh, and delete the new instances by name", ErrLaunched)
 	}
 	if len(nodes.Instances) > 0 {
-		err = errors.Join(fmt.Errorf("%w; check that it exists and is in service, and which group owns it", ErrNotInGroup), err)
+		err = errors.Join(fmt.Errorf("%w; check whether it still exists, and which group owns it", ErrNotInGroup), err)
 	}
 	return err
 }

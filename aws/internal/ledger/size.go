@@ -6,14 +6,18 @@ import "time"
 // showed or that we wrote, less our decrements.
 type size struct {
 	believed int
+	since    time.Time // when it was written, or first shown
 	// superseded are the sizes from before our recent writes. A read that shows one is stale.
 	superseded expiring[sizeRange]
-	// putBack is a greater one of those that the newest read shows, or 0. Another writer may have restored it.
-	putBack int
+	// overtaken are the sizes that another writer has lately replaced.
+	overtaken expiring[int]
+	// possible is a greater size that reads have shown and that may be the true one, or 0.
+	possible      int
+	possibleUntil time.Time
 	// unclear is our last write of the size, while we can't tell whether it applied.
 	unclear *unclearSize
-	// mayLandTill ends the time in which a write that got no answer could undo any later one.
-	mayLandTill time.Time
+	// mayLandUntil ends the time in which a write that got no answer could undo any later one.
+	mayLandUntil time.Time
 }
 
 type sizeRange struct{ least, greatest int }
@@ -22,11 +26,13 @@ type unclearSize struct {
 	SetSize
 	serves []*Request
 	until  time.Time // a read that begins after this shows the truth
-	// isAlone says that no earlier write may still land, so that a read which shows this size shows this call.
-	isAlone bool
+	// isOnlyOne says that no earlier write is in doubt, so that a read which shows this size shows this call.
+	isOnlyOne bool
 }
 
-func (s *size) isQuiet() bool { return len(s.superseded) == 0 && s.unclear == nil }
+func (s *size) isQuiet() bool {
+	return len(s.superseded)+len(s.overtaken)+s.possible == 0 && s.unclear == nil
+}
 
 func (s *size) isSuperseded(size int) bool {
 	for sizes := range s.superseded {
@@ -48,26 +54,36 @@ func (s *size) bounds() (least, greatest int) {
 func (l *Ledger) observeSize(read Span) {
 	s, shown := &l.size, l.group.Desired
 	s.superseded.expire(read.Began)
-	s.putBack = 0
-	switch decremented := l.members.confirmDecrements(); {
+	s.overtaken.expire(read.Began)
+	if !read.Began.Before(s.possibleUntil) {
+		s.possible = 0
+	}
+	switch decremented := l.members.confirmDecrements(shown < s.believed); {
 	case shown == s.believed:
-	case shown == s.believed-decremented:
+	case shown < s.believed && shown >= s.believed-decremented:
 		l.supersede(shown, read.Ended)
 	case s.isSuperseded(shown):
-		// A read that lists an instance which we terminated is surely stale, unless a warm pool can bring it back.
+		// The read is stale, or another writer has put the size back. One that lists
+		// an instance which we terminated is surely stale, unless a warm pool can bring it back.
 		if shown > s.believed && (l.group.WarmPool || !l.members.listsTerminated()) {
-			s.putBack = shown
+			s.possible = max(s.possible, shown)
 		}
 	case s.unclear != nil && shown == s.unclear.To:
-		if s.unclear.isAlone {
-			s.mayLandTill = time.Time{}
+		if s.unclear.isOnlyOne {
+			s.mayLandUntil = time.Time{}
 		}
 		l.acceptSize(s.unclear.SetSize, s.unclear.serves, read.Ended)
+	case shown < s.believed && read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches(): // so the read is stale
 	default: // another writer's size wins
-		if l.lowering != nil && shown < s.believed && len(l.members.unclear) == 0 {
+		if l.lowering != nil && shown < s.believed && !l.lowering.isUnclear {
 			l.lowering.from = shown // and is not ours to repair
 		}
-		s.believed = shown
+		if shown < s.believed && s.overtaken.has(shown) { // this may be the earlier read
+			s.possible, s.possibleUntil = max(s.possible, s.believed), read.Ended.Add(l.options.Settle)
+		}
+		s.overtaken.add(s.believed, read.Ended.Add(l.options.Settle))
+		delete(s.superseded, sizeRange{s.believed, s.believed}) // so that it is believed if it shows again
+		s.believed, s.since = shown, read.Ended
 	}
 	if s.unclear != nil && !read.Began.Before(s.unclear.until) {
 		s.unclear = nil
@@ -76,9 +92,14 @@ func (l *Ledger) observeSize(read Span) {
 
 // supersede records that a write of ours has moved the size, from wherever unclear terminations had left it.
 func (l *Ledger) supersede(to int, now time.Time) {
-	gone, others := l.members.unclearDecrements()
-	l.size.superseded.add(sizeRange{l.size.believed - gone - others, l.size.believed}, now.Add(l.options.Settle))
-	l.size.believed = to
+	_, pending := l.members.pendingDecrements()
+	if before := (sizeRange{l.size.believed - pending, l.size.believed}); before != (sizeRange{to, to}) {
+		l.size.superseded.add(before, now.Add(l.options.Settle))
+	}
+	for size, until := range l.size.overtaken {
+		l.size.superseded.add(sizeRange{size, size}, until)
+	}
+	l.size.believed, l.size.since, l.size.overtaken = to, now, nil
 }
 
 // setSize records an absolute write that applied, which ends every doubt.
@@ -87,6 +108,6 @@ func (l *Ledger) setSize(to int, now time.Time) {
 	if unclear := l.size.unclear; unclear != nil && unclear.To != to {
 		l.size.superseded.add(sizeRange{unclear.To, unclear.To}, now.Add(l.options.Settle))
 	}
-	l.size.putBack, l.size.unclear = 0, nil
-	l.members.endDecrements(l.members.isTerminated)
+	l.size.possible, l.size.possibleUntil, l.size.unclear = 0, time.Time{}, nil
+	l.members.endDecrements(func(string) bool { return true })
 }

@@ -64,7 +64,7 @@ func (l *Ledger) View(now time.Time) View {
 		view.Failure = l.wait.Failure
 	}
 	if l.group.Deleting {
-		view.Target -= c.waiting
+		view.Target -= c.Waiting
 	}
 	switch {
 	case l.frozen(c) != nil:

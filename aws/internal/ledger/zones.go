@@ -32,7 +32,7 @@ func (l *Ledger) Launched(instances []discovery.Instance, size int, others []int
 	}
 	l.members.list(l.group.Instances, now)
 	l.setSize(size, now)
-	for _, other := range others {
+	for _, other := range keep(others, func(other int) bool { return other != size }) {
 		l.size.superseded.add(sizeRange{other, other}, now.Add(l.options.Settle))
 	}
 	if l.lowering != nil {
@@ -44,7 +44,7 @@ func (l *Ledger) Launched(instances []discovery.Instance, size int, others []int
 // WatchForLaunches has the size repaired, up to most, for the instances beyond an earlier
 // surplus. If the launch is unclear, that goes on for the settling time.
 func (l *Ledger) WatchForLaunches(most, surplus int, unclear bool, now time.Time) {
-	l.watch(most, nil, now)
+	l.watchLowering(most, nil, now)
 	if l.lowering.surplus = surplus; unclear {
 		l.lowering.until = now.Add(l.options.Settle)
 	}
@@ -66,3 +66,6 @@ func (l *Ledger) Growth(r *Request, target int, now time.Time) int {
 	}
 	return max(atLeast.Nodes-target, 0)
 }
+
+// HasUnclearSize reports that our last write of the size may or may not have applied.
+func (l *Ledger) HasUnclearSize() bool { return l.size.unclear != nil }

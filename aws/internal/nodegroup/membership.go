@@ -24,15 +24,15 @@ func (l Listing[Shown]) Locate(id string) (member Member[Shown], known bool) {
 		nodeGroup, err := l.Find(ref.group)
 		return Member[Shown]{NodeGroup: nodeGroup, Standing: ledger.Creating}, err == nil
 	}
-	location, known := l.scaler.Locate(ref.instanceID)
+	location, known := l.index.locate(ref.instanceID)
 	if !known {
 		return member, false
 	}
-	group := l.groups[location.Group.Name()]
-	if group == nil || group.Group != location.Group {
+	group := l.groups[location.group.Name()]
+	if group == nil || group.Group != location.group {
 		return member, false
 	}
-	return Member[Shown]{group.latest.Load().inZone(location.Zone), location.Standing, location.Zone}, true
+	return Member[Shown]{group.latest.Load().inZone(location.zone), location.standing, location.zone}, true
 }
 
 // Respell lists an instance under the provider id that its Node has. The autoscaler

@@ -35,11 +35,12 @@ type Options[Shown any] struct {
 type Registry[Shown any] struct {
 	options Options[Shown]
 	tracked map[string]*tracker[Shown]
+	index   index
 }
 
 // NewRegistry returns one that has no groups.
 func NewRegistry[Shown any](options Options[Shown]) *Registry[Shown] {
-	return &Registry[Shown]{options: options, tracked: map[string]*tracker[Shown]{}}
+	return &Registry[Shown]{options: options, tracked: map[string]*tracker[Shown]{}, index: index{locations: map[string]location{}}}
 }
 
 // Update takes in a listing, whose times are from [scaler.Scaler.Now].
@@ -48,7 +49,7 @@ func (r *Registry[Shown]) Update(snapshot *discovery.Snapshot, read ledger.Span)
 	for _, observed := range snapshot.Groups() {
 		group := r.tracked[observed.Name]
 		if group == nil {
-			group = newTracker(observed.Name, &r.options)
+			group = newTracker(observed.Name, &r.options, &r.index)
 			r.tracked[observed.Name] = group
 		}
 		group.listedAt, listed[observed.Name] = now, group
@@ -57,18 +58,18 @@ func (r *Registry[Shown]) Update(snapshot *discovery.Snapshot, read ledger.Span)
 	for name, group := range r.tracked {
 		// Kept a while, so that a group which one listing skips remembers our writes.
 		if listed[name] == nil && now.Sub(group.listedAt) >= r.options.SettleTime {
-			group.Retire()
+			group.Update(func() { group.isRetired = true })
 			delete(r.tracked, name)
 		}
 	}
-	return Listing[Shown]{snapshot, listed, r.options.Scaler}
+	return Listing[Shown]{snapshot, listed, &r.index}
 }
 
 // Listing has the groups of one poll, each with our writes since. The zero Listing is empty.
 type Listing[Shown any] struct {
 	Snapshot *discovery.Snapshot
 	groups   map[string]*tracker[Shown]
-	scaler   *scaler.Scaler
+	index    *index
 }
 
 // Find returns a node group. The plain name of a split group stands for the whole of it.

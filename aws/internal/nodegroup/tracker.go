@@ -46,8 +46,12 @@ type tracker[Shown any] struct {
 	options  *Options[Shown]
 	listedAt time.Time // only Registry.Update uses it
 	latest   atomic.Pointer[publication[Shown]]
-	// spellings has, by instance id, the provider ids that Nodes spell otherwise
-	// than we do. The scaler's lock on the group guards it.
+	index    *index
+
+	// The scaler's lock on the group guards the rest.
+	indexed   []string
+	isRetired bool
+	// spellings has, by instance id, the provider ids that Nodes spell otherwise than we do.
 	spellings map[string]string
 }
 
@@ -61,8 +65,8 @@ type publication[Shown any] struct {
 	spellings        map[string]string
 }
 
-func newTracker[Shown any](name string, options *Options[Shown]) *tracker[Shown] {
-	t := &tracker[Shown]{options: options}
+func newTracker[Shown any](name string, options *Options[Shown], index *index) *tracker[Shown] {
+	t := &tracker[Shown]{options: options, index: index}
 	t.latest.Store(&publication[Shown]{whole: &NodeGroup[Shown]{}})
 	t.Group = options.Scaler.NewGroup(name, t.publish)
 	return t
@@ -78,6 +82,10 @@ func (p *publication[Shown]) inZone(zone string) *NodeGroup[Shown] {
 
 // publish runs under the scaler's lock on the group.
 func (t *tracker[Shown]) publish(view zonal.View) {
+	if t.isRetired {
+		t.reindex(nil)
+		return
+	}
 	t.forgetSpellings(view.Members)
 	whole := wholeOf(view, t.spellings)
 	after := &publication[Shown]{
@@ -96,6 +104,7 @@ func (t *tracker[Shown]) publish(view zonal.View) {
 		t.options.OnPublish(nodeGroup.Shown)
 		t.logFailure(before.inZone(nodeGroup.Zone), nodeGroup)
 	}
+	t.reindex(view.Members)
 }
 
 func (t *tracker[Shown]) show(view View) *NodeGroup[Shown] {

@@ -22,6 +22,8 @@ type queue struct {
 	// interrupt ends the writer's pause, or a read that only callers need.
 	interrupt          context.CancelFunc
 	pausing, followsUp bool
+	// resume restarts the writer for a follow-up that no caller waits for.
+	resume *time.Timer
 }
 
 // waiter is a caller that waits for its request.
@@ -90,7 +92,7 @@ func (g *Group) enqueue(ctx context.Context, w *waiter) bool {
 	defer g.mu.Unlock()
 	if g.zones != nil {
 		g.zones.GiveUpShortfall(w.Request, g.scaler.Now())
-		if g.publish(); w.Answered() {
+		if g.show(g.view()); w.Answered() {
 			return false
 		}
 	}

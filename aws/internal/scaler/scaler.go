@@ -33,7 +33,6 @@ type Scaler struct {
 	api                     awsapi.Client
 	options                 Options
 	growthReads, otherReads sharedReads
-	index                   index
 
 	clock sync.Mutex
 	last  time.Time
@@ -41,7 +40,7 @@ type Scaler struct {
 
 // New does no I/O and starts no goroutine.
 func New(api awsapi.Client, options Options) *Scaler {
-	s := &Scaler{api: api, options: options, index: index{locations: map[string]Location{}}}
+	s := &Scaler{api: api, options: options}
 	s.growthReads, s.otherReads = sharedReads{Scaler: s, priority: pace.Growth}, sharedReads{Scaler: s, priority: pace.Write}
 	return s
 }
@@ -64,6 +63,7 @@ type planner interface {
 	Plan([]*ledger.Request, time.Time) ledger.Plan
 	Check([]*ledger.Request, ledger.Read, time.Time)
 	Record(ledger.Step, ledger.Reply, ledger.Span)
+	GroupDeleted()
 }
 
 // Group holds the one ledger and queue of an Auto Scaling group.
@@ -77,9 +77,6 @@ type Group struct {
 	zones   *zonal.Group // nil until the user wants the group split
 	planner planner
 	queue   queue
-
-	indexed   []string
-	isRetired bool
 }
 
 // NewGroup returns a group that has not been read yet. It calls show with each new view, in order.
@@ -102,7 +99,7 @@ func (g *Group) Observe(observed discovery.Group, read ledger.Span, wantsZones b
 		g.zones.Want(wantsZones, read.Ended)
 	}
 	if changed || g.zones != nil {
-		g.publish()
+		g.show(g.view())
 	}
 }
 
@@ -126,11 +123,5 @@ func (g *Group) Update(change func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	change()
-	g.publish()
-}
-
-func (g *Group) publish() {
-	view := g.view()
-	g.show(view)
-	g.reindex(view.Members)
+	g.show(g.view())
 }

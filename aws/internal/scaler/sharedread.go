@@ -21,6 +21,9 @@ const (
 	gatherLimit = 300 * time.Millisecond
 	// activitiesWait bounds what slow activities add to the time between a read and its write.
 	activitiesWait = 1500 * time.Millisecond
+	// maxNamed is the most sharers whose activities are all read by name, at one call each.
+	// More share one reading of the account's, which AWS warns can be slow.
+	maxNamed = 4
 )
 
 // sharedReads describes groups and their activities for their writers. The groups that ask
@@ -36,47 +39,52 @@ type sharedReads struct {
 }
 
 type sharedRead struct {
-	names   []string
+	sharers []*sharer
 	waiting int
 	cancel  context.CancelFunc
 
-	done       chan struct{}
-	snapshot   *discovery.Snapshot
-	activities []activity.Activity // nil if they could not be read
-	span       ledger.Span
-	err        error
+	done      chan struct{}
+	snapshot  *discovery.Snapshot
+	ofAccount []activity.Activity
+	span      ledger.Span
+	err       error
+}
+
+type sharer struct {
+	name       string
+	isNamed    bool // its activities are read by its name
+	activities []activity.Activity
 }
 
 // read returns the group from a call that begins after this one does.
-func (s *sharedReads) read(ctx context.Context, name string) (ledger.Read, error) {
-	read := s.join(ctx, name)
+func (s *sharedReads) read(ctx context.Context, own *sharer) (ledger.Read, error) {
+	read := s.join(ctx, own)
 	defer s.leave(read)
 	select {
 	case <-read.done:
 	case <-ctx.Done():
 		return ledger.Read{}, ctx.Err()
 	}
-	group, exists := read.snapshot.Group(name)
+	group, exists := read.snapshot.Group(own.name)
 	if read.err == nil && !exists {
 		return ledger.Read{}, fmt.Errorf("%w: it was deleted; the next refresh drops it", ErrGroupNotFound)
 	}
-	own := ledger.Read{Span: read.span, Group: group, Activities: read.activities, IsShared: len(read.names) > 1}
-	if own.IsShared {
-		own.Activities = slices.DeleteFunc(slices.Clone(read.activities), func(a activity.Activity) bool { return a.Group != name })
+	if !own.isNamed {
+		own.activities = slices.DeleteFunc(slices.Clone(read.ofAccount), func(a activity.Activity) bool { return a.Group != own.name })
 	}
-	return own, read.err
+	return ledger.Read{Span: read.span, Group: group, Activities: own.activities, IsShared: !own.isNamed}, read.err
 }
 
-func (s *sharedReads) join(ctx context.Context, name string) *sharedRead {
+func (s *sharedReads) join(ctx context.Context, own *sharer) *sharedRead {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.gathering == nil || len(s.gathering.names) == maxSharers {
+	if s.gathering == nil || len(s.gathering.sharers) == maxSharers {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		read, earlier := &sharedRead{cancel: cancel, done: make(chan struct{})}, s.last
 		s.gathering, s.last = read, read
 		go s.run(ctx, read, earlier)
 	}
-	s.gathering.names = append(s.gathering.names, name)
+	s.gathering.sharers = append(s.gathering.sharers, own)
 	s.gathering.waiting++
 	return s.gathering
 }
@@ -114,7 +122,14 @@ func (s *sharedReads) run(ctx context.Context, read, earlier *sharedRead) {
 	crossCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	var crossCheck sync.WaitGroup
-	crossCheck.Go(func() { read.activities = s.readActivities(crossCtx, read.names) })
+	for _, own := range read.sharers {
+		if own.isNamed = own.isNamed || len(read.sharers) <= maxNamed; own.isNamed {
+			crossCheck.Go(func() { own.activities = s.readActivities(crossCtx, own.name) })
+		}
+	}
+	if slices.ContainsFunc(read.sharers, func(own *sharer) bool { return !own.isNamed }) {
+		crossCheck.Go(func() { read.ofAccount = s.readActivities(crossCtx, "") })
+	}
 	read.span.Began = s.Now()
 	if read.snapshot, read.err = discovery.List(ctx, turn, selector); read.err != nil {
 		stop()
@@ -124,16 +139,16 @@ func (s *sharedReads) run(ctx context.Context, read, earlier *sharedRead) {
 	crossCheck.Wait()
 }
 
-// readActivities reads those of the whole account for several groups, since AWS takes one name or none.
-func (s *sharedReads) readActivities(ctx context.Context, groups []string) (activities []activity.Activity) {
+// readActivities reads those of a group, or with "" those of the account. It is nil if that fails.
+func (s *sharedReads) readActivities(ctx context.Context, group string) (activities []activity.Activity) {
 	var err error
-	if api := s.api.At(s.priority); len(groups) == 1 {
-		activities, err = activity.Recent(ctx, api, groups[0])
+	if api := s.api.At(s.priority); group != "" {
+		activities, err = activity.Recent(ctx, api, group)
 	} else {
 		activities, err = activity.RecentOfAccount(ctx, api, time.Now().Add(-s.options.SettleTime))
 	}
 	if err != nil && !iam.IsDenial(err) && ctx.Err() == nil {
-		s.options.Logger.Info("going on without the cross-check of scaling activities", "groups", groups, "error", err)
+		s.options.Logger.Info("going on without the cross-check of scaling activities", "group", group, "error", err)
 	}
 	return activities
 }
@@ -145,11 +160,13 @@ func (s *sharedReads) stopGathering(read *sharedRead) discovery.Selector {
 	if s.gathering == read {
 		s.gathering = nil
 	}
-	selector := discovery.ByName(read.names...)
-	for i, named := range selector.Named {
-		if j := slices.IndexFunc(s.options.Selector.Named, func(given discovery.Named) bool { return given.Name == named.Name }); j >= 0 {
-			selector.Named[i] = s.options.Selector.Named[j]
+	var selector discovery.Selector
+	for _, own := range read.sharers {
+		named := discovery.ByName(own.name).Named[0]
+		if i := slices.IndexFunc(s.options.Selector.Named, func(given discovery.Named) bool { return given.Name == own.name }); i >= 0 {
+			named = s.options.Selector.Named[i]
 		}
+		selector.Named = append(selector.Named, named)
 	}
 	return selector
 }

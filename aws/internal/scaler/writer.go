@@ -48,7 +48,7 @@ func (g *Group) step(ctx context.Context, hasPaused bool) bool {
 		reads, priority = &g.scaler.growthReads, pace.Increase
 	}
 	if step.Write == nil {
-		g.read(waiting, reads)
+		g.read(waiting, reads, &sharer{name: g.name, isNamed: step.GivesUp})
 	} else if turn, err := g.scaler.api.At(priority).AwaitTurn(waiting); err == nil {
 		g.write(ctx, turn)
 	}
@@ -65,8 +65,11 @@ func (g *Group) plan(ctx context.Context, interrupt context.CancelFunc, hasPause
 	}
 	q.running = len(q.waiters) > 0 || plan.FollowsUp && plan.Pause == 0
 	q.interrupt, q.pausing, q.followsUp = interrupt, q.running && plan.Pause > 0, plan.FollowsUp
+	if q.resume != nil {
+		q.resume.Stop()
+	}
 	if !q.running && plan.FollowsUp { // no goroutine idles, which a user's test would take for a leak
-		time.AfterFunc(plan.Pause, func() { g.Update(func() { g.startWriter(ctx, true) }) })
+		q.resume = time.AfterFunc(plan.Pause, func() { g.Update(func() { g.startWriter(ctx, true) }) })
 	}
 	return plan.Step, q.running
 }
@@ -124,11 +127,11 @@ func logReply(logger *slog.Logger, step ledger.Step, reply ledger.Reply) {
 	}
 }
 
-func (g *Group) read(ctx context.Context, reads *sharedReads) {
-	read, err := reads.read(ctx, g.name)
+func (g *Group) read(ctx context.Context, reads *sharedReads, own *sharer) {
+	read, err := reads.read(ctx, own)
 	g.Update(func() {
 		if errors.Is(err, ErrGroupNotFound) {
-			g.ledger.GroupDeleted()
+			g.planner.GroupDeleted()
 		}
 		switch {
 		case err == nil:

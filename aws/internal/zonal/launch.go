@@ -15,10 +15,13 @@ import (
 	"github.com/asgprovider/asgprovider/discovery"
 )
 
-// maxFailures ends the repeats of a launch, or of the write that makes the size hold it.
-const maxFailures = 20
-
-const failurePause = 300 * time.Millisecond
+const (
+	// maxFailures ends the repeats of a launch, or of the write that makes the size hold it.
+	maxFailures = 20
+	// triesBeforeRepair is how often a launch goes unanswered before new instances are taken to be its own.
+	triesBeforeRepair = 3
+	failurePause      = 300 * time.Millisecond
+)
 
 const holdLaunch ledger.Purpose = "make the size agree with a launch"
 
@@ -65,16 +68,18 @@ func (g *Group) Plan(requests []*ledger.Request, now time.Time) ledger.Plan {
 		return plan
 	}
 	r, c := plan.Serves[0], g.Capacity()
-	switch nodes := g.Growth(r, 0, now); {
+	nodes := g.Growth(r, 0, now)
+	switch base := raise.To - nodes*c.Lightest; {
 	case !g.offers(r.Zone, now):
 		plan.Answers = append(plan.Answers, ledger.Answer{Request: r, Err: fmt.Errorf("%w: it has dropped the zone %s, or shifted away from it; use another", ledger.ErrMaximum, r.Zone)})
 		plan.Step = ledger.Step{}
-	// Unequal weights overshoot, in this launch and in one that the read may lack. Past the maximum, no size could hold that.
-	case raise.To+2*(c.Heaviest-c.Lightest) > g.Group().Limits.Max:
-	case !g.split || g.block(now) != nil:
+	case !g.split || g.block(now) != nil || g.HasUnclearSize():
+	// Unequal weights overshoot. No size is sure to hold that near the maximum, or while AWS is launching too.
+	case c.Heaviest > c.Lightest && (raise.To+2*(c.Heaviest-c.Lightest) > g.Group().Limits.Max || c.Surplus+c.Waiting > 0):
+	case base > raise.From && r.Covered:
 	// AWS would add the launch to a size that leaves some instances out, and trim it.
-	case raise.To-nodes*c.Lightest > raise.From:
-		plan.Write = ledger.SetSize{From: raise.From, To: raise.To - nodes*c.Lightest, Purpose: ledger.Cover}
+	case base > raise.From:
+		plan.Write = ledger.SetSize{From: raise.From, To: base, Purpose: ledger.Cover}
 	default:
 		plan.Write = Launch{Zone: r.Zone, Units: min(nodes, ledger.MaxBatch) * c.Lightest, Token: rand.Text(), from: raise.From, surplus: c.Surplus * c.Heaviest, nodes: nodes}
 	}
@@ -91,8 +96,10 @@ func (g *Group) followUp(now time.Time) ledger.Plan {
 		plan.Write, plan.Pause = nil, 0
 		return plan
 	case g.launched != nil:
-		plan.Write = g.correction(now)
-	case write.Purpose != ledger.Repair, g.failures == 1: // an answer to the repeat would tell what a repair must guess
+		if plan.Write = g.correction(now); plan.Write == nil { // only a poll has shown that, so read on at the ledger's pace
+			return plan
+		}
+	case write.Purpose != ledger.Repair, g.failures < triesBeforeRepair: // an answer to the repeat would tell what a repair must guess
 		plan.Write, plan.Serves = g.unanswered.Write, g.unanswered.Serves
 	}
 	plan.Pause, plan.Deadline = min(time.Duration(g.failures)*failurePause, time.Second), time.Time{}
@@ -129,6 +136,12 @@ func (g *Group) Check(requests []*ledger.Request, read ledger.Read, now time.Tim
 		g.launching = launching{}
 		g.Launched(nil, read.Group.Desired, nil, now) // which ends every doubt about it
 	}
+}
+
+// GroupDeleted ends the follow-up of a launch too.
+func (g *Group) GroupDeleted() {
+	g.launching = launching{}
+	g.Ledger.GroupDeleted()
 }
 
 // Record takes in AWS's reply to the step's write.
@@ -233,8 +246,8 @@ func (g *Group) recordInstances(write Launch, r *ledger.Request, reply ledger.Re
 	if g.isShort {
 		g.recordShortfall(write, write.nodes-came, reply.LaunchError, now)
 	}
-	// AWS may fill what it added for a shortfall, and a stale read may have hidden an earlier overshoot.
-	if most := max(write.from+write.Units, write.from+units+c.Heaviest-c.Lightest); units > 0 && most > g.needed {
+	// AWS may fill what it added for a shortfall, or have overshot with a launch of its own since our read.
+	if most := max(write.from+write.Units, g.needed+c.Heaviest-c.Lightest); units > 0 && most > g.needed {
 		g.WatchForLaunches(most, write.surplus, false, now)
 	}
 	r.Unconfirmed, r.AwaitsFollowUp = true, true // should a later call for it fail

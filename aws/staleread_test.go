@@ -1,0 +1,233 @@
+package aws_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/asgprovider/asgprovider/aws"
+	"github.com/asgprovider/asgprovider/aws/awstest"
+)
+
+func (w *world) denyActivities() {
+	w.cloud.Inject(awstest.Fault{Action: awstest.DescribeScalingActivities, Kind: awstest.Denied})
+}
+
+func TestManyGroupsAtOnceEachSpareAReplacementThatTheListingHides(t *testing.T) {
+	scenario(t, func(w *world) {
+		for i := range 20 {
+			w.add(awstest.Group{Name: fmt.Sprint(i), Max: 9, Desired: 3})
+		}
+		w.start(aws.Options{})
+		time.Sleep(time.Minute)
+		var replaced []string
+		for _, group := range w.provider.Groups() {
+			replaced = append(replaced, group.Instances[2].ProviderID)
+			w.cloud.Replace(group.Instances[2].ID, awstest.InstanceRefresh)
+		}
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Inject(awstest.Fault{Kind: awstest.Slow, Lag: 100 * time.Millisecond})
+		w.cloud.Before("", w.cloud.Step) // so that no repair would be in time
+		equal(w, "deletes that succeeded", 20, w.deleteEach(grpcTimeout, replaced...))
+		equal(w, "fewer readings of the activities than groups", true, w.cloud.Calls(awstest.DescribeScalingActivities) < 20)
+		w.hasNoVictims()
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestAReplacementThatAnEarlierReadShowedIsSpared(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.denyActivities()
+		old := w.machines()[2]
+		w.cloud.Replace(instanceID(old), awstest.InstanceRefresh)
+		w.refresh()
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Before("", w.cloud.Step)
+		w.ok(w.delete(old))
+		equal(w, "desired capacity", 3, w.desired())
+		w.hasNoVictims()
+	})
+}
+
+// loseANewInstance returns one that a poll has shown, and that AWS has since replaced with no activity to tell of it.
+func (w *world) loseANewInstance() (lost string) {
+	w.startMany(3)
+	w.denyActivities()
+	w.ok(w.increase(1))
+	w.cloud.Step()
+	w.refresh()
+	lost = w.machines()[3]
+	w.cloud.Reclaim(instanceID(lost), awstest.SpotInterruption)
+	w.cloud.Settle()
+	return lost
+}
+
+func TestANewInstanceThatWasReplacedCostsNoDeleteItsDecrement(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.loseANewInstance()
+		w.ok(w.delete(w.machines()[0]))
+		w.hasSize(3)
+		w.hasNoVictims()
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestAWSIsAskedAboutANewInstanceThatTheListingOmits(t *testing.T) {
+	scenario(t, func(w *world) {
+		lost, began := w.loseANewInstance(), time.Now()
+		w.ok(w.delete(lost))
+		equal(w, "time taken for one that has gone", 0, time.Since(began).Round(time.Second))
+		w.hasSize(4)
+	})
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.ok(w.increase(1))
+		time.Sleep(time.Minute)
+		w.cloud.Settle()
+		w.refresh()
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.ok(w.deleteWithin(5*time.Second, w.machines()[3]))
+		w.hasSize(3)
+		w.hasNoVictims()
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestARetainedInstanceThatOnlyAStaleReadShowsFailsNoDelete(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(4)
+		w.cloud.RetainInstances(workers, true)
+		w.cloud.SetRepeatedTermination(awstest.RepeatIsRefused)
+		nodes := w.machines()[:2]
+		w.ok(w.delete(nodes...))
+		w.cloud.Step()
+		time.Sleep(time.Minute)
+		w.cloud.AnswerBatchesInActivity(true)
+		w.ok(w.delete(nodes...))
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.ok(w.delete(nodes...))
+		w.hasSize(2)
+	})
+}
+
+func TestALaunchIsNotGivenUpFromASizeThatADecrementMayHaveLowered(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		time.Sleep(settleTime)
+		w.cloud.RefuseBatches(true)
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Inject(awstest.Fault{Action: terminate, Kind: awstest.LostReply, Times: 1})
+		var working sync.WaitGroup
+		working.Go(func() { w.ok(w.delete(w.machines()[0])) })
+		time.Sleep(time.Second)
+		w.ok(w.delete(failed[0]))
+		working.Wait()
+		equal(w, "desired capacity", 3, w.desired())
+		w.cycleFor(time.Minute)
+	})
+}
+
+func TestAnUnclearIncreaseOfAZoneIsNotAlsoLaunched(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startSplit(0, 3, 20)
+		w.cloud.Inject(awstest.Fault{Action: awstest.LaunchInstances, Kind: awstest.Denied, Times: 1})
+		w.ok(w.grow(zoneA, 1)) // and from now on, for ten minutes, the ordinary way
+		w.cloud.Settle()
+		time.Sleep(10*time.Minute - time.Second/10)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Inject(awstest.Fault{Action: awstest.SetDesiredCapacity, Kind: awstest.LostReply, Times: 1})
+		w.ok(w.within(grpcTimeout, func(ctx context.Context) error { return w.provider.IncreaseSize(ctx, zoneB, 2) }))
+		equal(w, "desired capacity and launches", []int{6, 1}, []int{w.desired(), w.cloud.Calls(awstest.LaunchInstances)})
+	})
+}
+
+func TestAStaleReadDoesNotUndoAnotherWritersIncrease(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(6)
+		w.cloud.SetDesired(workers, 10)
+		w.cloud.Settle()
+		w.refresh()
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: 5 * time.Second})
+		w.ok(w.increase(1))
+		w.hasSize(11)
+		w.hasNoVictims()
+	})
+}
+
+func TestReadsOutOfOrderDoNotSayThatARetainedInstanceIsDeleted(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(4)
+		w.cloud.RetainInstances(workers, true)
+		w.cloud.AnswerBatchesInActivity(true)
+		nodes := w.machines()[:2]
+		w.ok(w.delete(nodes...))
+		time.Sleep(5 * time.Second)
+		w.cloud.Step()
+		w.refresh()
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: 2 * time.Second, Times: 1})
+		w.refresh()
+		w.ok(w.delete(nodes...))
+		w.cycle()
+		equal(w, "machines", 2, len(w.machines()))
+	})
+}
+
+func (w *world) nextListingLags(lag time.Duration) {
+	w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: lag, Times: 1})
+}
+
+func TestAStaleReadAfterARestartLowersNothing(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(6)
+		w.ok(w.increase(4))
+		w.cloud.Step()
+		w.start(aws.Options{})
+		w.nextListingLags(5 * time.Second)
+		w.ok(w.increase(1))
+		w.hasSize(11)
+		w.hasNoVictims()
+	})
+}
+
+func TestAReadFromBeforeAnotherWritersSizeDoesNotHideOurs(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(6)
+		w.cloud.SetDesired(workers, 10)
+		w.ok(w.increase(1))
+		w.nextListingLags(5 * time.Second)
+		w.refresh()
+		w.hasSize(11)
+	})
+}
+
+func TestAReadFromBeforeAnInstanceWasRetainedConfirmsNoTermination(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(4)
+		w.cloud.RetainInstances(workers, true)
+		node := w.machines()[0]
+		w.ok(w.delete(node))
+		time.Sleep(time.Minute)
+		w.cloud.Step()
+		w.cloud.Inject(awstest.Fault{Action: terminate, Kind: awstest.Unavailable, Times: 1})
+		time.AfterFunc(100*time.Millisecond, func() { w.nextListingLags(5 * time.Second) })
+		w.ok(w.delete(node))
+		w.cycle()
+		equal(w, "machines", 3, len(w.machines()))
+	})
+}
+
+func TestAnOldChangeOfSizeIsBelievedThoughTheListingIsStale(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(4)
+		w.cloud.SetDesired(workers, 2)
+		w.cloud.Settle()
+		time.Sleep(time.Minute)
+		w.cloud.Replace(instanceID(w.machines()[3]), awstest.InstanceRefresh)
+		w.nextListingLags(longestLag)
+		w.ok(w.increase(1))
+		w.hasSize(3)
+	})
+}
