@@ -57,7 +57,7 @@ func (a *account) judgeProtection(g *group, size int) {
 		return
 	}
 	// From a size that is not the true one, an increase or a repair can lower it too.
-	if p := r.parts[g]; r.hidesSize(g) || r.began.Before(g.misledUntil) || p.has(func(q *request) bool { return !q.lowersByNumber() }) {
+	if p := r.parts[g]; r.hidesSize(g) || r.isMisled(g) || p.has(func(q *request) bool { return !q.lowersByNumber() }) {
 		return
 	}
 	for _, i := range g.truth.instances {
@@ -107,8 +107,8 @@ func (a *account) judgeReturn(q *request) {
 		isRetained := was.state == astypes.LifecycleStateTerminatingRetained && is.state == was.state
 		switch {
 		case !is.isLive() && !isRetained:
-		// AWS won't take it by name, and takes it at its next step.
-		case a.refusesWhileLaunching && g.isGivenUp(is) && (g.dying || slices.Contains(g.victims(), is)):
+		// AWS won't take it by name, and it dies at the next step.
+		case a.refusesWhileLaunching && g.isGivenUp(is) && g.dying:
 		case unshown && (isRetained || g.warmPool): // it was retained, or came back from the pool, after the last read
 			r.parts[g].excused = true
 		case g.stoppedDying && g.isGivenUp(is):
