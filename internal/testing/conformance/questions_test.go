@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -45,6 +46,7 @@ func (b *sandbox) askQuestions(t *testing.T) map[string]string {
 		{"a batch with an instance that is gone", b.askBatchWithGone},
 		{"a batch that crosses the minimum", b.askBatchAtMinimum},
 		{"the words of activities", b.askWords},
+		{"activities of the whole account", b.askAccountActivities},
 		{"writes at the same time", b.askConcurrentWrites},
 		{"a write whose caller hangs up", b.askAbandonedWrite},
 		{"LaunchInstances", b.askLaunch},
@@ -244,6 +246,17 @@ func (b *sandbox) activities(t *testing.T, group string) ([]astypes.Activity, er
 		return nil, err
 	}
 	return out.Activities, nil
+}
+
+// askAccountActivities follows a question that leaves this run with the account's newest activities.
+func (b *sandbox) askAccountActivities(t *testing.T) string {
+	began := time.Now()
+	out, err := b.AutoScaling.DescribeScalingActivities(b.ctx, &autoscaling.DescribeScalingActivitiesInput{MaxRecords: new(int32(100))}, once)
+	if err != nil {
+		return b.outcome(t, err)
+	}
+	hasOurs := slices.ContainsFunc(out.Activities, func(a astypes.Activity) bool { return awssdk.ToString(a.AutoScalingGroupName) == *b.name(asked) })
+	return fmt.Sprintf("the first page has ours: %t, after %s", hasOurs, time.Since(began).Round(time.Second/2))
 }
 
 func words(a astypes.Activity) string {

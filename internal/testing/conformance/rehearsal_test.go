@@ -118,6 +118,7 @@ func TestFakeInProcess(t *testing.T) {
 		"protecting an instance that is launching":          "it was Pending; 0 of 2 protected, refused with ValidationError (The instance ITS ID",
 		"lowering past a launch, with the others protected": "2 of the 2",
 		"where a launch shows first":                        "in the activities: true, in the listing: true",
+		"activities of the whole account":                   "the first page has ours: true",
 		"writes at the same time":                           "of the sizes 1 to 4: accepted, accepted, accepted, accepted",
 		"a write whose caller hangs up":                     "desired 0 -> 1",
 		"a batch that crosses the minimum":                  "desired 3 -> 3, refused with ValidationError",
