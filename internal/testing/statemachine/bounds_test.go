@@ -38,10 +38,7 @@ func (p *part) asked(g *group) (sum asked) {
 			named, sum.up = append(named, q.instances...), sum.up+g.heaviest()-1
 		}
 	}
-	if slices.Sort(named); !g.warmPool { // from which an instance can come back, and be named again
-		named = slices.Compact(named)
-	}
-	for _, id := range named {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(named))) {
 		if i := p.before.find(id); i.isLive() {
 			sum.down += i.weight
 		} else if id != "" && !p.seen {
@@ -64,9 +61,6 @@ func (a *account) judgeSizes(r *round, g *group, sure bool) {
 	if r.hides(g, g.changedAt) {
 		most = max(most, g.mostKept)
 	}
-	if p.has((*request).isZonal) && r.hides(g, g.launchedAt) { // AWS's own launch may have overshot as well
-		sum.up += g.heaviest() - g.lightest()
-	}
 	if live, _ := g.truth.live(); g.split && r.began.Before(g.watchedUntil) { // an earlier launch's overshoot may still be made room for
 		most = max(most, min(live, p.before.desired+g.heaviest()-g.lightest()))
 	}
@@ -78,7 +72,7 @@ func (a *account) judgeSizes(r *round, g *group, sure bool) {
 		previous := sizes[i-1].Desired
 		isRepair := size.Desired <= most && (sum.down > 0 || !sure)
 		if size.SetBy == awstest.LaunchInstances || p.has((*request).isZonal) {
-			isRepair = size.Desired < maximum+g.heaviest() || isRepair && sum.down > 0
+			isRepair = size.Desired < maximum+g.heaviest()
 		}
 		switch {
 		case size.Desired > most+sum.up:
@@ -149,7 +143,7 @@ func (a *account) judgeRound(r *round, g *group) {
 	}
 	// A decrement for an instance that has gone unseen may count or not.
 	terminatesUnseen := p.has((*request).terminates) && r.hides(g, g.changedAt)
-	sure := !r.hidesSize(g) && !r.isMisled(g) && !terminatesUnseen && !p.followsGivingUp
+	sure := !r.hidesSize(g) && !r.began.Before(g.misledUntil) && !terminatesUnseen && !p.followsGivingUp
 	a.judgeSizes(r, g, sure)
 	if sure && !r.showsGreaterSize(g) {
 		a.judgeTime(r, g)

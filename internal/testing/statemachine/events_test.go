@@ -40,10 +40,9 @@ func (a *account) change(action func()) {
 	for _, g := range a.groups {
 		a.look(g)
 		a.judgeVictims(g, true)
-		desired, wasOurs := g.truth.desired, !g.overdue && len(g.victimsSparing(g.userProtects)) > 0
-		defer func() {
-			g.overdue = len(g.victimsSparing(g.userProtects)) > 0 && (!wasOurs || g.truth.desired < desired)
-		}()
+		if g.overdue || len(g.victimsSparing(g.userProtects)) == 0 {
+			defer func() { g.overdue = len(g.victimsSparing(g.userProtects)) > 0 }()
+		}
 	}
 	for more := true; more; action = a.cloud.Step {
 		action()
@@ -152,7 +151,7 @@ func (a *account) outsiderActs() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	g := pick(a, a.groups...)
-	earlier, recent, before := a.rememberedSizes(g, time.Now()), a.sizesSince(g, time.Now().Add(-2*settleTime)), g.truth.desired
+	earlier, recent, before := a.cloud.SizeHistory(g.name), a.sizesSince(g, time.Now().Add(-2*settleTime)), g.truth.desired
 	a.notef(g, "another writer acts")
 	if a.oneIn(3) {
 		a.change(func() { a.cloud.SetLimits(g.name, a.between(0, 4), a.between(6, 24)) })
@@ -165,7 +164,7 @@ func (a *account) outsiderActs() {
 	}
 	// A read that shows an earlier size again may be an earlier read. After a decrement that AWS
 	// ignored, the provider's earlier sizes include one that never was.
-	if slices.ContainsFunc(earlier, isPutBack) || g.truth.desired < before && time.Since(g.misledUntil) < settleTime {
+	if slices.ContainsFunc(earlier[max(len(earlier)-3, 0):], isPutBack) || g.truth.desired < before && time.Since(g.misledUntil) < settleTime {
 		g.misledUntil = later(g.misledUntil, time.Now().Add(settleTime))
 	}
 	if g.split { // AWS might have shown that size after a launch

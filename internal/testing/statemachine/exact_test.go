@@ -175,7 +175,7 @@ func (a *account) doubtAbout(r *round, g *group) doubt {
 	// Without activities, a new instance that has gone again can't be told from one that a stale read omits.
 	case p.excused, r.ThrottlesReads && p.has((*request).terminates) && r.began.Sub(g.unlistedAt) < time.Minute+settleTime:
 		return hiddenInstances
-	case r.isMisled(g):
+	case r.began.Before(g.misledUntil):
 		return hiddenEarlier
 	case r.showsGreaterSize(g):
 		return hiddenLowering

@@ -49,7 +49,6 @@ type group struct {
 	mostKept     int  // the greatest capacity that AWS would not have trimmed
 	seen         bool // the provider's latest read showed all changes
 
-	reads             []time.Time          // when AWS described it to the provider
 	machines, givenUp []string             // provider ids to name again
 	namedAt           map[string]time.Time // when a delete first named each instance
 	hasLeft           map[string]bool      // at any time

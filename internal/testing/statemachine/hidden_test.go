@@ -21,36 +21,8 @@ func (r *round) hides(g *group, change time.Time) bool {
 	return !change.Before(r.began.Add(-r.Lag))
 }
 
-func (g *group) lastReadBefore(then time.Time) time.Time {
-	for _, at := range slices.Backward(g.reads) {
-		if at.Before(then) {
-			return at
-		}
-	}
-	return time.Time{}
-}
-
-// rememberedSizes are those that the provider can't rule out for a stale read: it can't tell when between two reads a size changed.
-func (a *account) rememberedSizes(g *group, then time.Time) []awstest.Size {
-	return a.sizesSince(g, g.lastReadBefore(then.Add(-settleTime)).Add(-settleTime))
-}
-
 func (r *round) hidesSize(g *group) bool {
 	return r.hides(g, g.resizedAt) || r.began.Before(g.maskedUntil)
-}
-
-// isBelowShownSize reports a size below the one that stale reads show in place of another writer's.
-// Like an increase, a lowering is held to a size that was recently true.
-func (a *account) isBelowShownSize(r *round, g *group) bool {
-	return r.Lag > 0 && r.hides(g, g.resizedAt) && g.truth.desired < a.sizesSince(g, r.began.Add(-r.Lag))[0].Desired
-}
-
-// isMisled goes by the last read while reads are throttled, since time alone ends no doubt.
-func (r *round) isMisled(g *group) bool {
-	if r.ThrottlesReads {
-		return r.parts[g].lastRead.Before(later(g.misledUntil, g.maskedUntil))
-	}
-	return r.began.Before(g.misledUntil)
 }
 
 // showsGreaterSize reports an increase whose reads show a size that the provider
@@ -79,7 +51,7 @@ func (a *account) noteLastingDoubts(r *round, g *group, sure bool) {
 		g.misledUntil = later(g.misledUntil, g.wroteAt.Add(settleTime+time.Second))
 	}
 	// A read that shows a size which the group has had before may be from then.
-	recent := a.rememberedSizes(g, r.began)
+	recent := a.sizesSince(g, r.began.Add(-2*settleTime))
 	isEarlierSize := slices.ContainsFunc(recent[:len(recent)-1], func(s awstest.Size) bool { return s.Desired == g.truth.desired })
 	if lowers && (readsAreBad || isEarlierSize || g.split) {
 		g.watchedUntil = g.wroteAt.Add(settleTime * 3 / 2)

@@ -57,7 +57,7 @@ func (a *account) judgeProtection(g *group, size int) {
 		return
 	}
 	// From a size that is not the true one, an increase or a repair can lower it too.
-	if p := r.parts[g]; r.hidesSize(g) || r.isMisled(g) || p.has(func(q *request) bool { return !q.lowersByNumber() }) {
+	if p := r.parts[g]; r.hidesSize(g) || r.began.Before(g.misledUntil) || p.has(func(q *request) bool { return !q.lowersByNumber() }) {
 		return
 	}
 	for _, i := range g.truth.instances {

@@ -28,8 +28,7 @@ type round struct {
 type part struct {
 	requests []*request
 	before   truth
-	seen     bool      // the provider had read all changes when the round began
-	lastRead time.Time // before the round
+	seen     bool // the provider had read all changes when the round began
 	// targetWasTrue is false where the provider listed placeholders that AWS knows nothing of.
 	targetWasTrue   bool
 	followsGivingUp bool // of an instance that has not gone yet
@@ -161,7 +160,7 @@ func (a *account) drawRound() *round {
 		g := pick(a, a.groups...)
 		if r.parts[g] == nil {
 			shown, _ := a.provider.Group(g.name)
-			r.parts[g] = &part{before: g.truth, seen: g.seen, lastRead: g.lastReadBefore(time.Now().Add(1)), targetWasTrue: shown.TargetSize == g.trueTarget()}
+			r.parts[g] = &part{before: g.truth, seen: g.seen, targetWasTrue: shown.TargetSize == g.trueTarget()}
 			r.parts[g].followsGivingUp = a.isGivingUp(g)
 		}
 		q := a.drawRequest(g, count == 1)

@@ -55,11 +55,6 @@ type slowReplyKey struct{}
 func (s spy) DescribeAutoScalingGroups(ctx context.Context, in *autoscaling.DescribeAutoScalingGroupsInput, options ...option) (*autoscaling.DescribeAutoScalingGroupsOutput, error) {
 	out, err := s.Cloud.DescribeAutoScalingGroups(ctx, in, options...)
 	s.a.locked(func() {
-		for _, g := range s.a.groups {
-			if err == nil && slices.Contains(in.AutoScalingGroupNames, g.name) {
-				g.reads = append(g.reads, time.Now())
-			}
-		}
 		if s.a.round != nil {
 			s.a.notef(nil, "  read %v: %v", in.AutoScalingGroupNames, err)
 		}
@@ -97,8 +92,6 @@ func (a *account) sending(g *group, action awstest.Action, what ...any) (answere
 		}
 		if r == nil || r.parts[g] == nil {
 			a.judgeFollowUp(g, before)
-		} else if action == awstest.SetDesiredCapacity && *err == nil && a.isBelowShownSize(r, g) {
-			g.loweredByNumberAt = time.Now()
 		}
 		r.afterWrite(a, action)
 	}

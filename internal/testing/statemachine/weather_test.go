@@ -85,8 +85,6 @@ func (r *round) beforeWrite(a *account, g *group, action awstest.Action) {
 		r.landsBy = time.Now().Add(fault.Lag)
 		r.faulted = true
 	}
-	// Only a read can show what AWS's own launches have overshot, so the repair gets the time for one.
-	r.faulted = r.faulted || action == awstest.LaunchInstances && len(g.weights) > 1 && r.Lag > 0
 	p.writes++
 }
 
