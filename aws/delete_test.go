@@ -402,3 +402,17 @@ func TestAnInstanceThatHasGoneToStandbyStopsTheWholeDelete(t *testing.T) {
 		w.hasWritten(0)
 	})
 }
+
+func TestADecreaseLeavesADeleteThatHasBegunItsRoomAboveTheMinimum(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(4, 5, 8)
+		w.cloud.DenyBatches(true)
+		w.cloud.Before(awstest.TerminateInstanceInAutoScalingGroup, func() { time.Sleep(time.Second) })
+		deleted := make(chan error, 1)
+		go func() { deleted <- w.delete(w.machines()[:2]...) }()
+		time.Sleep(1500 * time.Millisecond) // the batch is denied, and the first instance is on its way
+		w.fails(w.decrease(3), aws.ErrLimit)
+		w.ok(<-deleted)
+		w.hasSize(6)
+	})
+}

@@ -231,3 +231,44 @@ func TestAnOldChangeOfSizeIsBelievedThoughTheListingIsStale(t *testing.T) {
 		w.hasSize(3)
 	})
 }
+
+func TestASizeThatWasPutBackIsLearnedWithoutAnotherPoll(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.ok(w.increase(3))
+		w.cloud.SetDesired(workers, 3)
+		w.refresh() // which could as well be stale
+		time.Sleep(30 * time.Second)
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.Throttled})
+		w.ok(w.provider.EnsureAtLeast(w.Context(), workers, 5))
+		equal(w, "desired capacity", 5, w.desired())
+	})
+}
+
+func TestAStalePollCostsNoCallOnceTheNextHasCaughtUp(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		time.Sleep(time.Minute)
+		w.ok(w.increase(3))
+		w.nextListingLags(longestLag)
+		w.refresh()
+		w.refresh()
+		calls := w.cloud.Calls(awstest.DescribeAutoScalingGroups)
+		time.Sleep(time.Hour)
+		equal(w, "reads", calls, w.cloud.Calls(awstest.DescribeAutoScalingGroups))
+	})
+}
+
+func TestASizeInDoubtIsNotReadForEver(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.ok(w.increase(3))
+		w.cloud.SetDesired(workers, 3)
+		w.refresh()
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.Denied})
+		time.Sleep(2 * time.Minute)
+		calls := w.cloud.Calls(awstest.DescribeAutoScalingGroups)
+		time.Sleep(time.Hour)
+		equal(w, "reads", calls, w.cloud.Calls(awstest.DescribeAutoScalingGroups))
+	})
+}

@@ -473,3 +473,34 @@ func TestUnequalWeightsGrowTheOrdinaryWayWhileAWSIsLaunching(t *testing.T) {
 		equal(w, "desired capacity and launches", []int{8, 0}, []int{w.desired(), w.cloud.Calls(awstest.LaunchInstances)})
 	})
 }
+
+// startOvershot runs two instances that weigh 4 each, for a size of 7.
+func (w *world) startOvershot() {
+	w.add(awstest.Group{Max: 24, Desired: 7, Zones: threeZones, InstanceTypes: []string{"m5.2xlarge"}, Weights: []int{4}})
+	w.change(suspendRebalancing)
+	w.change(useOverrides(weighted("m5.large", "1"), weighted("m5.2xlarge", "4")))
+	w.start(aws.Options{SplitZones: true})
+	time.Sleep(time.Minute)
+}
+
+func TestALaunchThatHasCoveredAnOvershootDoesNotChaseAReplacement(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startOvershot()
+		w.cloud.Before(awstest.LaunchInstances, func() { w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh) })
+		w.ok(w.grow(zoneC, 1))
+		time.Sleep(time.Minute)
+		sizes := w.cloud.SizeHistory(workers)
+		equal(w, "the last to set the size", awstest.LaunchInstances, sizes[len(sizes)-1].SetBy)
+	})
+}
+
+func TestALaunchThatFailsAfterCoveringAnOvershootAdmitsTheWrite(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startOvershot()
+		w.cloud.Before(awstest.LaunchInstances, func() { w.cloud.SetLimits(workers, 0, 8) })
+		err := w.grow(zoneC, 1)
+		w.fails(err, aws.ErrLimit)
+		w.fails(err, aws.ErrUnconfirmed)
+		equal(w, "desired capacity", 8, w.desired())
+	})
+}

@@ -23,7 +23,7 @@ const (
 type Plan struct {
 	Answers []Answer
 	Step
-	// FollowsUp says that a write of ours still needs a read, a repair or a release.
+	// FollowsUp says that a read, a repair or a release is still needed, even with no caller.
 	FollowsUp bool
 	// HoldsCallers says that the follow-up is near enough for its callers to wait for.
 	HoldsCallers bool
@@ -77,6 +77,9 @@ func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
 	protects := len(l.protection.held) > 0
 	isNear := l.lowering != nil && now.Sub(l.lowering.began) < followUpWait && (protects || l.repairTo() > 0)
 	followsUp := l.lowering != nil || protects
+	if !followsUp && len(p.answers) == len(open) && l.DoubtsSize(now) {
+		return Plan{Answers: p.answers, Step: Step{Pause: max(step.Pause, l.size.since.Add(l.options.Settle).Sub(now))}, FollowsUp: true}
+	}
 	return Plan{Answers: p.answers, Step: step, FollowsUp: followsUp, HoldsCallers: followsUp && (step.Pause == 0 || isNear)}
 }
 

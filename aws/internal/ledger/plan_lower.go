@@ -47,8 +47,8 @@ func (p *planner) givenUpBy(r *Request, taken []int64) (named []int64, nodes int
 // sizeWithout returns the size once a request's nodes are given up, after those of earlier requests.
 func (p *planner) sizeWithout(r *Request, earlier, named, nodes int) (size int, err error) {
 	deletion, deletes := r.Intent.(Delete)
-	size, least := p.live+(p.Waiting-earlier-nodes)*p.Lightest, p.minimum(deletion.Force)
-	floor := p.floor
+	size, floor, promised := p.live+(p.Waiting-earlier-nodes)*p.Lightest, p.floor, p.promisedToDeletes()
+	least := p.minimum(deletion.Force) + promised
 	for id := range p.members.givenUp { // one that an earlier request gave up may live after all
 		if instance, _ := p.members.find(id); floor < p.Size && !slices.Contains(deletion.Instances, id) {
 			floor = min(floor+p.WeightOf(instance), p.Size)
@@ -65,9 +65,19 @@ func (p *planner) sizeWithout(r *Request, earlier, named, nodes int) (size int, 
 	case !deletes && size < floor:
 		return 0, fmt.Errorf("%w: lowering the target by %d would terminate instances (size %d, live or launching %d); delete nodes by name instead", ErrLimit, nodes, p.Size, floor)
 	case size < least:
-		return 0, belowMinimum(size, least)
+		return 0, belowMinimum(size-promised, least-promised)
 	}
 	return size, nil
+}
+
+// promisedToDeletes returns the weight that half-done deletes have yet to take. The minimum admitted each as a whole.
+func (p *planner) promisedToDeletes() int {
+	var removals []*removal
+	for _, r := range keep(p.requests, func(r *Request) bool { return len(r.gone) > 0 && r.sent }) {
+		removals = append(removals, p.removalsOf(r)...)
+	}
+	_, weight, _ := collect(removals)
+	return weight
 }
 
 // lowerByNumber plans the way to a write that lets AWS pick instances: a read that

@@ -138,6 +138,8 @@ func (l *Ledger) acceptSize(write SetSize, serves []*Request, now time.Time) {
 			r.Unconfirmed = true // until a read shows what became of them
 		case write.Purpose != Cover:
 			r.Answer(nil)
+		case r.grows():
+			r.Unconfirmed = true // should its launch fail
 		}
 	}
 }

@@ -51,6 +51,13 @@ func (s *size) bounds() (least, greatest int) {
 	return min(s.believed, s.unclear.To), max(s.believed, s.unclear.To)
 }
 
+// DoubtsSize reports that the newest read may show the true size, though we take it for stale.
+// A read after the settling time tells, and is made unasked: the next request may get none.
+func (l *Ledger) DoubtsSize(now time.Time) bool {
+	differs := l.readBegan.After(l.calls.lastWrite) && l.group.Desired != l.size.believed
+	return (differs || l.size.possible > 0) && now.Sub(l.readBegan) < pollLife
+}
+
 func (l *Ledger) observeSize(read Span) {
 	s, shown := &l.size, l.group.Desired
 	s.superseded.expire(read.Began)

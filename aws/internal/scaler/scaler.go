@@ -4,6 +4,7 @@
 package scaler
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"math/rand/v2"
@@ -100,6 +101,9 @@ func (g *Group) Observe(observed discovery.Group, read ledger.Span, wantsZones b
 	}
 	if changed || g.zones != nil {
 		g.show(g.view())
+	}
+	if g.ledger.DoubtsSize(read.Ended) {
+		g.startWriter(context.Background(), false)
 	}
 }
 

@@ -246,8 +246,11 @@ func (g *Group) recordInstances(write Launch, r *ledger.Request, reply ledger.Re
 	if g.isShort {
 		g.recordShortfall(write, write.nodes-came, reply.LaunchError, now)
 	}
-	// AWS may fill what it added for a shortfall, or have overshot with a launch of its own since our read.
-	if most := max(write.from+write.Units, g.needed+c.Heaviest-c.Lightest); units > 0 && most > g.needed {
+	most := write.from + write.Units // AWS may fill what it added for a shortfall
+	if !r.Covered {
+		most = max(most, g.needed+c.Heaviest-c.Lightest) // or have overshot with a launch of its own since our read
+	}
+	if units > 0 && most > g.needed {
 		g.WatchForLaunches(most, write.surplus, false, now)
 	}
 	r.Unconfirmed, r.AwaitsFollowUp = true, true // should a later call for it fail
