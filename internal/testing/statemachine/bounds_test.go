@@ -71,7 +71,7 @@ func (a *account) judgeSizes(r *round, g *group, sure bool) {
 		}
 		previous := sizes[i-1].Desired
 		isRepair := size.Desired <= most && (sum.down > 0 || !sure)
-		if size.SetBy == awstest.LaunchInstances || p.has((*request).isZonal) {
+		if size.SetBy == awstest.LaunchInstances || p.has((*request).mayHaveLaunched) {
 			isRepair = size.Desired < maximum+g.heaviest()
 		}
 		switch {

@@ -79,6 +79,8 @@ func (q *request) mayHaveWritten() bool {
 	return partial || errors.Is(q.err, aws.ErrUnconfirmed)
 }
 
+func (q *request) mayHaveLaunched() bool { return q.isZonal() && (q.err == nil || q.mayHaveWritten()) }
+
 func (p *part) has(test func(*request) bool) bool { return slices.ContainsFunc(p.requests, test) }
 
 // onlyRaises reports that each request only writes a greater size.

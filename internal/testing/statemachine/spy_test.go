@@ -72,6 +72,7 @@ func (a *account) group(name string) *group {
 func (a *account) sending(g *group, action awstest.Action, what ...any) (answered func(*error)) {
 	var r *round
 	a.locked(func() {
+		a.look(g) // or this write would hide one that has landed late
 		a.notef(g, "  %s %v", action, what)
 		if r = a.round; r != nil {
 			r.inFlight++
