@@ -325,3 +325,20 @@ func TestALaunchThatWasGivenUpAndLivesCostsNoWorkingNode(t *testing.T) {
 		})
 	}
 }
+
+func TestALaunchThatWasGivenUpAndLivesIsDeletedThoughReadsShowItLaunching(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		w.ok(w.delete(failed...))
+		w.ok(w.increase(2)) // so that AWS keeps them
+		time.Sleep(time.Minute)
+		w.cloud.FailPending(workers, "")
+		w.cloud.Step()
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.ok(w.delete(failed[0]))
+		terminations := w.cloud.Terminations()
+		equal(w, "the last to be terminated", instanceID(failed[0]), terminations[len(terminations)-1].InstanceID)
+		equal(w, "desired capacity", 5, w.desired())
+		time.Sleep(time.Hour)
+	})
+}

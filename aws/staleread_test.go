@@ -272,3 +272,24 @@ func TestASizeInDoubtIsNotReadForEver(t *testing.T) {
 		equal(w, "reads", calls, w.cloud.Calls(awstest.DescribeAutoScalingGroups))
 	})
 }
+
+func TestAnInstanceBackFromTheWarmPoolCountsAfterAnUnclearTermination(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.cloud.ReuseInstances(workers, true)
+		w.cloud.Inject(awstest.Fault{Action: awstest.TerminateInstanceInAutoScalingGroup, Kind: awstest.Unavailable, TakesEffect: true, Times: 1})
+		w.ok(w.delete(w.machines()[0]))
+		w.ok(w.increase(1))
+		time.Sleep(3 * time.Second)
+		w.cloud.Settle()
+		time.Sleep(time.Second)
+		stop := w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: 2 * time.Second})
+		w.fails(w.increase(9), aws.ErrLimit) // whose activities show the return, and whose listing shows it terminating
+		time.Sleep(5 * time.Second)
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: 8 * time.Second, Times: 1})
+		stop()
+		w.fails(w.increase(9), aws.ErrLimit)
+		w.refresh()
+		equal(w, "states", []aws.InstanceState{aws.Running, aws.Running, aws.Running}, w.states())
+	})
+}

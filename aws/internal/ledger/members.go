@@ -100,7 +100,7 @@ func (m *members) observe(group *discovery.Group, read Span) {
 			delete(m.left, instance.ID)
 		// Or it is back from a warm pool. After a termination of ours, only a new launch shows that.
 		case group.WarmPool && (!left.byUs || isPending(instance.State) && !left.wasNew):
-			delete(m.left, instance.ID)
+			m.returnFromWarmPool(instance.ID)
 		}
 		if before, _ := m.listed.find(instance.ID); before.State != instance.State && (!isFirst || isPending(instance.State)) {
 			m.changed.add(instance.ID, read.Ended.Add(m.settle))
@@ -132,6 +132,13 @@ func (m *members) leave(id string, now time.Time) {
 	}
 	left.lastSeen, left.byUs = now, m.isOurs(id)
 	put(&m.left, id, left)
+}
+
+// returnFromWarmPool starts an instance's next life, to which our termination does not belong.
+func (m *members) returnFromWarmPool(id string) {
+	if delete(m.left, id); m.unclear[id].pendingDecrement == 0 {
+		delete(m.unclear, id)
+	}
 }
 
 // terminate records a termination of ours that applied.

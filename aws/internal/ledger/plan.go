@@ -78,7 +78,8 @@ func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
 	isNear := l.lowering != nil && now.Sub(l.lowering.began) < followUpWait && (protects || l.repairTo() > 0)
 	followsUp := l.lowering != nil || protects
 	if !followsUp && len(p.answers) == len(open) && l.DoubtsSize(now) {
-		return Plan{Answers: p.answers, Step: Step{Pause: max(step.Pause, l.size.since.Add(l.options.Settle).Sub(now))}, FollowsUp: true}
+		justAfterSettling := l.size.since.Add(l.options.Settle + time.Millisecond)
+		return Plan{Answers: p.answers, Step: Step{Pause: max(step.Pause, justAfterSettling.Sub(now))}, FollowsUp: true}
 	}
 	return Plan{Answers: p.answers, Step: step, FollowsUp: followsUp, HoldsCallers: followsUp && (step.Pause == 0 || isNear)}
 }
@@ -192,7 +193,7 @@ func (p *planner) isDeleted(r *Request) bool {
 			return p.calls.check.Began.Before(r.Since)
 		}
 		// Only a read of the lowered size shows that a launch which was given up has not come into service.
-		return !p.members.givenUp.has(id) || p.group.Desired != p.Size || p.members.mayBeHidden(id)
+		return !p.hasGivenUp(r, id) || p.group.Desired != p.Size || p.members.mayBeHidden(id)
 	})
 }
 

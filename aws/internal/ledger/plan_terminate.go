@@ -69,11 +69,16 @@ func within(removals []*removal, units int) (fitting []*removal) {
 // toRemove returns the instances of a delete that are yet to be terminated.
 func (p *planner) toRemove(r *Request) (instances []discovery.Instance) {
 	for _, id := range p.remaining(r) {
-		if instance, _ := p.members.find(id); !p.members.isForeign(id) && !p.members.givenUp.has(id) {
+		if instance, _ := p.members.find(id); !p.members.isForeign(id) && !p.hasGivenUp(r, id) {
 			instances = append(instances, instance)
 		}
 	}
 	return instances
+}
+
+// hasGivenUp is false for a later request, which asks AWS again: the instance may be in service by now.
+func (p *planner) hasGivenUp(r *Request, id string) bool {
+	return r.givesUpLaunching && p.members.givenUp.has(id)
 }
 
 // admitDeletes takes the requests in order, each whole or not at all, and returns the instances to terminate now.
@@ -103,6 +108,8 @@ func (p *planner) admitDeletes() (removals []*removal) {
 func (p *planner) removalsOf(r *Request) (removals []*removal) {
 	for _, instance := range p.toRemove(r) {
 		switch unclear := p.members.unclear[instance.ID]; {
+		case p.members.givenUp.has(instance.ID):
+			removals = append(removals, &removal{id: instance.ID})
 		case !unclear.hadDecrement && counts(instance.State):
 			removals = append(removals, &removal{id: instance.ID, weight: p.WeightOf(instance)})
 		// A second decrement could cost another instance. So wait until a read can be trusted, which with a
