@@ -416,3 +416,18 @@ func TestADecreaseLeavesADeleteThatHasBegunItsRoomAboveTheMinimum(t *testing.T) 
 		w.hasSize(6)
 	})
 }
+
+func TestADeleteThatIsRepeatedCountsOnceThoughTheWarmPoolHasBroughtItBack(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.cloud.ReuseInstances(workers, true)
+		machine := w.machines()[0]
+		w.ok(w.delete(machine))
+		w.ok(w.increase(1))
+		w.cloud.Step()
+		time.Sleep(time.Second)
+		w.ok(w.delete(machine))
+		equal(w, "desired capacity", 3, w.desired())
+		time.Sleep(time.Minute)
+	})
+}

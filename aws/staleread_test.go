@@ -293,3 +293,39 @@ func TestAnInstanceBackFromTheWarmPoolCountsAfterAnUnclearTermination(t *testing
 		equal(w, "states", []aws.InstanceState{aws.Running, aws.Running, aws.Running}, w.states())
 	})
 }
+
+func TestAReadFromBeforeOurTerminationDoesNotShowItsDecrementToBeSafe(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 4, 8)
+		w.denyActivities()
+		time.Sleep(time.Minute)
+		machine := w.machines()[0]
+		w.cloud.SetDesired(workers, 4)
+		w.cloud.Replace(instanceID(machine), awstest.InstanceRefresh)
+		time.Sleep(longestLag - time.Second/2)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.ok(w.delete(machine))
+		time.Sleep(time.Minute)
+		w.cloud.Settle()
+		equal(w, "desired capacity", 4, w.desired())
+		w.hasNoVictims()
+	})
+}
+
+func TestARepairThatOnlyAPollsActivitiesCallForWaitsForARead(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 2, 5)
+		time.Sleep(time.Minute)
+		catchUp := w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeScalingActivities, Kind: awstest.Slow, TakesEffect: true, Lag: 500 * time.Millisecond, Times: 1})
+		go w.refresh()
+		time.Sleep(100 * time.Millisecond)
+		w.ok(w.delete(w.machines()[0]))
+		w.cloud.SetDesired(workers, 8)
+		w.cloud.Step()
+		time.Sleep(600 * time.Millisecond)
+		catchUp()
+		time.Sleep(time.Minute)
+		equal(w, "desired capacity", 8, w.desired())
+	})
+}

@@ -27,6 +27,7 @@ type Ledger struct {
 	options   Options
 	group     discovery.Group // the newest read, a poll or the writer's own
 	readBegan time.Time
+	polledAt  time.Time // when a poll last brought news, or activities
 
 	size    size
 	members members
@@ -61,6 +62,7 @@ func (l *Ledger) Observe(group discovery.Group, read Span) (changed bool) {
 		}
 		return false
 	}
+	l.polledAt = read.Ended
 	l.observe(Read{Span: read, Group: group}, read.Ended)
 	return true
 }
@@ -98,6 +100,7 @@ func (l *Ledger) observe(read Read, now time.Time) {
 // ObserveActivities takes in the group's scaling activities. They tell why
 // launches fail, and may show launches and terminations before a description does.
 func (l *Ledger) ObserveActivities(activities []activity.Activity, now time.Time) {
+	l.polledAt = now
 	l.members.observeActivities(activities, l.group.WarmPool, now)
 	l.reconcile(now)
 	l.wait.Observe(activities, l.group.Zones, l.members.isOurs, now)

@@ -64,7 +64,7 @@ func (l *Ledger) checkLowering(now time.Time) {
 // showsLowering goes by the size. If the group lately had that one before, the
 // read must also show our termination, or our protection.
 func (l *Ledger) showsLowering() bool {
-	if _, pending := l.members.pendingDecrements(); l.group.Desired != l.size.believed || l.size.unclear != nil || pending > 0 {
+	if _, pending := l.members.pendingDecrements(); l.group.Desired != l.size.believed || l.size.unclear != nil || pending > 0 || l.members.listsTerminated() {
 		return false
 	}
 	return !l.size.isSuperseded(l.size.believed) || slices.ContainsFunc(l.group.Instances, func(i discovery.Instance) bool {

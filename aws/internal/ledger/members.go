@@ -33,6 +33,8 @@ type members struct {
 	left map[string]departure
 	// givenUp are the launching instances that we have lowered the size for.
 	givenUp expiring[string]
+	// returned are lately back from the warm pool, where we sent them. A delete of one may be a repeat.
+	returned expiring[string]
 	// unclear are the terminations that may or may not have applied.
 	unclear map[string]unclearTermination
 }
@@ -80,7 +82,7 @@ func counts(state astypes.LifecycleState) bool {
 }
 
 func (m *members) isQuiet() bool {
-	return len(m.changed)+len(m.standIns)+len(m.launches)+len(m.left)+len(m.givenUp)+len(m.unclear) == 0
+	return len(m.changed)+len(m.standIns)+len(m.launches)+len(m.left)+len(m.givenUp)+len(m.returned)+len(m.unclear) == 0
 }
 
 func (m *members) observe(group *discovery.Group, read Span) {
@@ -88,6 +90,7 @@ func (m *members) observe(group *discovery.Group, read Span) {
 	m.firstRead, m.readBegan = cmp.Or(m.firstRead, read.Ended), read.Began
 	m.changed.expire(read.Began)
 	m.standIns.expire(read.Began)
+	m.returned.expire(read.Began)
 	m.launches.expire(read.Began)
 	maps.DeleteFunc(m.left, func(_ string, d departure) bool { return read.Began.Sub(d.lastSeen) >= rememberGone })
 
@@ -100,7 +103,7 @@ func (m *members) observe(group *discovery.Group, read Span) {
 			delete(m.left, instance.ID)
 		// Or it is back from a warm pool. After a termination of ours, only a new launch shows that.
 		case group.WarmPool && (!left.byUs || isPending(instance.State) && !left.wasNew):
-			m.returnFromWarmPool(instance.ID)
+			m.returnFromWarmPool(instance.ID, read.Ended)
 		}
 		if before, _ := m.listed.find(instance.ID); before.State != instance.State && (!isFirst || isPending(instance.State)) {
 			m.changed.add(instance.ID, read.Ended.Add(m.settle))
@@ -135,7 +138,10 @@ func (m *members) leave(id string, now time.Time) {
 }
 
 // returnFromWarmPool starts an instance's next life, to which our termination does not belong.
-func (m *members) returnFromWarmPool(id string) {
+func (m *members) returnFromWarmPool(id string, now time.Time) {
+	if m.left[id].byUs {
+		m.returned.add(id, now.Add(m.settle))
+	}
 	if delete(m.left, id); m.unclear[id].pendingDecrement == 0 {
 		delete(m.unclear, id)
 	}

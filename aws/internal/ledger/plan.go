@@ -103,7 +103,7 @@ func (p *planner) next(open []*Request) Step {
 	if !p.isCurrent { // an absolute size is planned only from a read that follows our last write
 		return p.first(p.terminate)
 	}
-	if p.repairTo() > 0 && p.readBegan.After(check.Ended) { // only a poll has shown the need, and that may be seconds old
+	if p.repairTo() > 0 && p.polledAt.After(check.Ended) { // only a poll may have shown the need, and that may be seconds old
 		return Step{}
 	}
 	if step := p.first(p.repeatSize, p.repair, p.raise, p.lower, p.terminate, p.release); step.Write != nil || hasNewcomers {

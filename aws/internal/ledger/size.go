@@ -83,7 +83,8 @@ func (l *Ledger) observeSize(read Span) {
 	case shown < s.believed && read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches(): // so the read is stale
 	default: // another writer's size wins
 		if l.lowering != nil && shown < s.believed && !l.lowering.isUnclear {
-			l.lowering.from = shown // and is not ours to repair
+			// It is not ours to repair, unlike any decrement that the read is too old to show.
+			l.lowering.from, l.lowering.isUnclear = shown, l.members.listsTerminated()
 		}
 		if shown < s.believed && s.overtaken.has(shown) { // this may be the earlier read
 			s.possible, s.possibleUntil = max(s.possible, s.believed), read.Ended.Add(l.options.Settle)
