@@ -247,3 +247,15 @@ func TestAnInstanceThatAWarmPoolReusesCountsAgain(t *testing.T) {
 		equal(w, "states", []aws.InstanceState{aws.Running, aws.Running}, w.states())
 	})
 }
+
+func TestAGroupThatIsBeingDeletedIsNotShrunk(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 2, 4)
+		machine := w.machines()[0]
+		w.change(func(g *astypes.AutoScalingGroup) { g.Status = new("Delete in progress") })
+		w.fails(w.decrease(1), aws.ErrBlocked)
+		w.fails(w.delete(machine), aws.ErrBlocked)
+		group := w.group()
+		equal(w, "minimum, target, maximum and nodes", []int{2, 2, 2, 2}, []int{group.MinSize, group.TargetSize, group.MaxSize, len(group.Instances)})
+	})
+}

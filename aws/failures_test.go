@@ -293,3 +293,18 @@ func TestAnEarlierFailureDoesNotCountThoughTheIncreaseSawNoActivities(t *testing
 		})
 	}
 }
+
+func TestAnInstanceInALaunchHookNeverFails(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startDying()
+		w.change(func(g *astypes.AutoScalingGroup) {
+			for i := range g.Instances {
+				if g.Instances[i].LifecycleState == astypes.LifecycleStatePending {
+					g.Instances[i].LifecycleState = astypes.LifecycleStatePendingWait
+				}
+			}
+		})
+		w.refresh()
+		equal(w, "failures", nil, w.failureCodes())
+	})
+}

@@ -90,3 +90,13 @@ func TestAHeavyInstanceGoesThoughAWSWillNotCoverIt(t *testing.T) {
 		equal(w, "desired capacity and terminations", []int{7, 1}, []int{w.desired(), len(w.cloud.Terminations())})
 	})
 }
+
+func TestATerminationThatAWSKeepsRefusingFailsWithinSeconds(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.add(awstest.Group{Max: 5, Desired: 3})
+		w.startOdd().refuses[terminate] = "ValidationError"
+		began := time.Now()
+		w.mentions(fmt.Sprint(w.delete(w.machines()[0])), "AWS refused the write")
+		equal(w, "within ten seconds", true, time.Since(began) < 10*time.Second)
+	})
+}

@@ -266,10 +266,7 @@ func TestASizeInDoubtIsNotReadForEver(t *testing.T) {
 		w.cloud.SetDesired(workers, 3)
 		w.refresh()
 		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.Denied})
-		time.Sleep(2 * time.Minute)
-		calls := w.cloud.Calls(awstest.DescribeAutoScalingGroups)
-		time.Sleep(time.Hour)
-		equal(w, "reads", calls, w.cloud.Calls(awstest.DescribeAutoScalingGroups))
+		w.makesNoMoreCalls()
 	})
 }
 
@@ -327,5 +324,15 @@ func TestARepairThatOnlyAPollsActivitiesCallForWaitsForARead(t *testing.T) {
 		catchUp()
 		time.Sleep(time.Minute)
 		equal(w, "desired capacity", 8, w.desired())
+	})
+}
+
+func TestASizeIsNotLoweredWhileReadsShowAnother(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 2, 3)
+		w.ok(w.increase(3))
+		w.cloud.SetDesired(workers, 3) // so that a size of 5 would be a raise
+		w.fails(w.within(5*time.Second, func(ctx context.Context) error { return w.provider.DecreaseTargetSize(ctx, workers, -1) }), aws.ErrUnsettled)
+		equal(w, "desired capacity", 3, w.desired())
 	})
 }

@@ -504,3 +504,11 @@ func TestALaunchThatFailsAfterCoveringAnOvershootAdmitsTheWrite(t *testing.T) {
 		equal(w, "desired capacity", 8, w.desired())
 	})
 }
+
+func TestAZoneGrowsByMoreThanOneCallTakes(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startSplit(0, 0, 300)
+		w.ok(w.grow(zoneB, 250))
+		w.hasTargets(250, 0, 250, 0)
+	})
+}

@@ -1,0 +1,80 @@
+package aws_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/asgprovider/asgprovider/aws/awstest"
+)
+
+// makesNoMoreCalls holds that what the provider does in the background comes to an end.
+func (w *world) makesNoMoreCalls() {
+	w.Helper()
+	time.Sleep(30 * time.Minute)
+	calls := w.cloud.Calls("")
+	time.Sleep(time.Hour)
+	equal(w, "calls", calls, w.cloud.Calls(""))
+}
+
+func TestAnInstanceThatLeavesSpoilsNeitherProtectionNorRelease(t *testing.T) {
+	for _, call := range []int{0, 1} {
+		t.Run(fmt.Sprint("before call ", call), func(t *testing.T) {
+			scenario(t, func(w *world) {
+				w.startWorkers(0, 3, 6)
+				time.Sleep(time.Minute)
+				w.cloud.Inject(awstest.Fault{Action: awstest.DescribeScalingActivities, Kind: awstest.StaleRead, Lag: longestLag})
+				leaves, calls := w.group().Instances[0].ID, 0
+				w.cloud.Before(protect, func() {
+					if calls++; calls == call+1 {
+						w.cloud.Reclaim(leaves, awstest.SpotInterruption)
+						w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: longestLag})
+					}
+				})
+				w.cloud.Before(awstest.SetDesiredCapacity, func() { equal(w, "both others are protected", true, len(w.protected()) >= 2) })
+				w.ok(w.decrease(3))
+				w.makesNoMoreCalls()
+				w.cloud.Settle()
+				equal(w, "left protected", nil, w.protected())
+			})
+		})
+	}
+}
+
+func TestAReleaseThatIsDeniedIsReportedOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 3, 6)
+		w.cloud.Before(awstest.SetDesiredCapacity, func() { w.cloud.Inject(awstest.Fault{Action: protect, Kind: awstest.Denied}) })
+		w.ok(w.decrease(3))
+		w.makesNoMoreCalls()
+		equal(w, "reports", 1, w.logged("check the group's desired capacity, and its instances' scale-in protection"))
+	})
+}
+
+func TestARepairThatIsDeniedIsReportedOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 3, 6)
+		w.cloud.Before(awstest.SetDesiredCapacity, sync.OnceFunc(func() {
+			w.cloud.Step()
+			w.cloud.Inject(awstest.Fault{Action: awstest.SetDesiredCapacity, Kind: awstest.Denied})
+		}))
+		w.ok(w.decrease(3))
+		w.makesNoMoreCalls()
+		equal(w, "reports", 1, w.logged("could not finish after a write"))
+		equal(w, "left protected", nil, w.protected())
+	})
+}
+
+func TestALoweringThatCannotBeReadBackIsReportedAndReleased(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 3, 6)
+		w.cloud.Before(awstest.SetDesiredCapacity, func() {
+			w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.Unavailable})
+		})
+		w.ok(w.decrease(3))
+		w.makesNoMoreCalls()
+		equal(w, "reports", 1, w.logged("could not check a lowered size"))
+		equal(w, "left protected", nil, w.protected())
+	})
+}
