@@ -431,3 +431,20 @@ func TestADeleteThatIsRepeatedCountsOnceThoughTheWarmPoolHasBroughtItBack(t *tes
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestALaterDeleteOfAnInstanceBackFromTheWarmPoolHasItsDecrement(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.cloud.ReuseInstances(workers, true)
+		machine := w.machines()[0]
+		w.ok(w.delete(machine))
+		w.ok(w.increase(1))
+		time.Sleep(15 * time.Second)
+		w.cloud.Step()
+		w.refresh()
+		time.Sleep(10 * time.Second)
+		w.ok(w.delete(machine))
+		equal(w, "desired capacity", 2, w.desired())
+		time.Sleep(time.Minute)
+	})
+}

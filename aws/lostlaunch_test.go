@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/asgprovider/asgprovider/aws"
 	"github.com/asgprovider/asgprovider/aws/awstest"
 )
 
@@ -48,5 +49,19 @@ func TestReadsBackOffThoughOnlyAPollHasShownALaunch(t *testing.T) {
 		allow()
 		caller.Wait()
 		time.Sleep(2 * time.Minute)
+	})
+}
+
+func TestALostLaunchOfEqualWeightsMakesNoRoomForAReplacement(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.add(awstest.Group{Max: 24, Desired: 4, Zones: threeZones, InstanceTypes: []string{"m5.large"}, Weights: []int{2}})
+		w.change(suspendRebalancing)
+		w.start(aws.Options{SplitZones: true})
+		time.Sleep(time.Minute)
+		w.cloud.Before(awstest.LaunchInstances, sync.OnceFunc(func() { w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh) }))
+		w.cloud.Inject(awstest.Fault{Action: awstest.LaunchInstances, Kind: awstest.LostReply, Times: 1})
+		w.ok(w.grow(zoneC, 1))
+		time.Sleep(time.Minute)
+		equal(w, "desired capacity", 6, w.desired())
 	})
 }

@@ -336,3 +336,33 @@ func TestASizeIsNotLoweredWhileReadsShowAnother(t *testing.T) {
 		equal(w, "desired capacity", 3, w.desired())
 	})
 }
+
+func TestAGreaterSizeThatOnlyAnotherWriterHadReplacedWinsAtOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 2, 8)
+		w.cloud.SetDesired(workers, 3)
+		time.Sleep(time.Minute)
+		w.ok(w.increase(1))
+		w.cloud.SetDesired(workers, 8)
+		w.refresh()
+		w.hasSize(8)
+	})
+}
+
+func TestPollsThatAlternateLeaveNoDoubtAfterTheSettlingTime(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 2, 6)
+		time.Sleep(time.Minute)
+		w.cloud.SetDesired(workers, 3)
+		for range 2 {
+			time.Sleep(time.Second)
+			w.refresh()
+			time.Sleep(time.Second)
+			w.nextListingLags(longestLag)
+			w.refresh()
+		}
+		time.Sleep(25 * time.Second)
+		w.ok(w.increaseWithin(5*time.Second, 1))
+		equal(w, "desired capacity", 4, w.desired())
+	})
+}

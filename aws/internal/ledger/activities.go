@@ -35,7 +35,7 @@ func (m *members) observeActivities(activities []activity.Activity, warmPool boo
 			isSinceLeaving := !left.byUs || a.Started.After(left.since.Add(-activity.ClockError))
 			followsTermination := slices.ContainsFunc(activities, func(b activity.Activity) bool { return b.InstanceID == id && b.Kind == activity.Termination })
 			if warmPool && left.terminated && isSinceLeaving && followsTermination {
-				m.returnFromWarmPool(id, now)
+				m.returnFromWarmPool(id)
 			}
 		}
 	}

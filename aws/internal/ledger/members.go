@@ -33,7 +33,7 @@ type members struct {
 	left map[string]departure
 	// givenUp are the launching instances that we have lowered the size for.
 	givenUp expiring[string]
-	// returned are lately back from the warm pool, where we sent them. A delete of one may be a repeat.
+	// returned are back from the warm pool, where we have only just sent them. A delete of one may be a repeat.
 	returned expiring[string]
 	// unclear are the terminations that may or may not have applied.
 	unclear map[string]unclearTermination
@@ -103,7 +103,7 @@ func (m *members) observe(group *discovery.Group, read Span) {
 			delete(m.left, instance.ID)
 		// Or it is back from a warm pool. After a termination of ours, only a new launch shows that.
 		case group.WarmPool && (!left.byUs || isPending(instance.State) && !left.wasNew):
-			m.returnFromWarmPool(instance.ID, read.Ended)
+			m.returnFromWarmPool(instance.ID)
 		}
 		if before, _ := m.listed.find(instance.ID); before.State != instance.State && (!isFirst || isPending(instance.State)) {
 			m.changed.add(instance.ID, read.Ended.Add(m.settle))
@@ -138,9 +138,9 @@ func (m *members) leave(id string, now time.Time) {
 }
 
 // returnFromWarmPool starts an instance's next life, to which our termination does not belong.
-func (m *members) returnFromWarmPool(id string, now time.Time) {
-	if m.left[id].byUs {
-		m.returned.add(id, now.Add(m.settle))
+func (m *members) returnFromWarmPool(id string) {
+	if left := m.left[id]; left.byUs {
+		m.returned.add(id, left.since.Add(m.settle))
 	}
 	if delete(m.left, id); m.unclear[id].pendingDecrement == 0 {
 		delete(m.unclear, id)

@@ -74,15 +74,15 @@ func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
 		write, _ := step.Write.(SetSize)
 		step.Grows, step.Deadline = write.To > write.From, now.Add(step.Pause+checkLife/2)
 	}
-	protects := len(l.protection.held) > 0
-	isNear := l.lowering != nil && now.Sub(l.lowering.began) < followUpWait && (protects || l.repairTo() > 0)
-	followsUp := l.lowering != nil || protects
-	if !followsUp && len(p.answers) == len(open) && l.DoubtsSize(now) {
+	if len(p.answers) == len(open) && l.NeedsSettlingRead(now) {
 		justAfterSettling := l.size.since.Add(l.options.Settle + time.Millisecond)
 		return Plan{Answers: p.answers, Step: Step{Pause: max(step.Pause, justAfterSettling.Sub(now))}, FollowsUp: true}
 	}
-	return Plan{Answers: p.answers, Step: step, FollowsUp: followsUp, HoldsCallers: followsUp && (step.Pause == 0 || isNear)}
+	isNear := l.lowering != nil && now.Sub(l.lowering.began) < followUpWait && (len(l.protection.held) > 0 || l.repairTo() > 0)
+	return Plan{Answers: p.answers, Step: step, FollowsUp: l.followsUp(), HoldsCallers: l.followsUp() && (step.Pause == 0 || isNear)}
 }
+
+func (l *Ledger) followsUp() bool { return l.lowering != nil || len(l.protection.held) > 0 }
 
 func (p *planner) next(open []*Request) Step {
 	check := p.calls.check

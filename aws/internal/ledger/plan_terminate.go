@@ -108,7 +108,7 @@ func (p *planner) admitDeletes() (removals []*removal) {
 func (p *planner) removalsOf(r *Request) (removals []*removal) {
 	for _, instance := range p.toRemove(r) {
 		switch unclear := p.members.unclear[instance.ID]; {
-		case p.members.givenUp.has(instance.ID), p.members.returned.has(instance.ID) && !r.givesUpLaunching:
+		case p.members.givenUp.has(instance.ID), r.Since.Before(p.members.returned[instance.ID]) && !r.givesUpLaunching:
 			removals = append(removals, &removal{id: instance.ID})
 		case !unclear.hadDecrement && counts(instance.State):
 			removals = append(removals, &removal{id: instance.ID, weight: p.WeightOf(instance)})

@@ -51,11 +51,11 @@ func (s *size) bounds() (least, greatest int) {
 	return min(s.believed, s.unclear.To), max(s.believed, s.unclear.To)
 }
 
-// DoubtsSize reports that the newest read may show the true size, though we take it for stale.
-// A read after the settling time tells, and is made unasked: the next request may get none.
-func (l *Ledger) DoubtsSize(now time.Time) bool {
-	differs := l.readBegan.After(l.calls.lastWrite) && l.group.Desired != l.size.believed
-	return (differs || l.size.possible > 0) && now.Sub(l.readBegan) < pollLife
+// NeedsSettlingRead reports a size in doubt that no follow-up is reading already. A read
+// after the settling time ends the doubt, and is made unasked: the next request may get none.
+func (l *Ledger) NeedsSettlingRead(now time.Time) bool {
+	isInDoubt := l.size.possible > 0 || l.readBegan.After(l.calls.lastWrite) && l.group.Desired != l.size.believed
+	return isInDoubt && !l.followsUp() && l.readBegan.Sub(l.size.since) < l.options.Settle && now.Sub(l.readBegan) < pollLife
 }
 
 func (l *Ledger) observeSize(read Span) {
@@ -105,9 +105,11 @@ func (l *Ledger) supersede(to int, now time.Time) {
 		l.size.superseded.add(before, now.Add(l.options.Settle))
 	}
 	for size, until := range l.size.overtaken {
-		l.size.superseded.add(sizeRange{size, size}, until)
+		if size < to { // to believe a greater one costs no node
+			l.size.superseded.add(sizeRange{size, size}, until)
+		}
 	}
-	l.size.believed, l.size.since, l.size.overtaken = to, now, nil
+	l.size.believed, l.size.since = to, now
 }
 
 // setSize records an absolute write that applied, which ends every doubt.

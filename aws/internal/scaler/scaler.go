@@ -102,7 +102,7 @@ func (g *Group) Observe(observed discovery.Group, read ledger.Span, wantsZones b
 	if changed || g.zones != nil {
 		g.show(g.view())
 	}
-	if !g.queue.followsUp && g.ledger.DoubtsSize(read.Ended) {
+	if g.ledger.NeedsSettlingRead(read.Ended) {
 		g.startWriter(context.Background(), false)
 	}
 }

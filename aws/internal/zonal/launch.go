@@ -206,7 +206,11 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 		g.refuse(LaunchUnsupported, reply.Err, now)
 	case isRepeat || reply.Outcome.MayHaveApplied():
 		// Should we never learn what launched, a repair makes room for it.
-		g.WatchForLaunches(write.from+write.Units+g.Capacity().Heaviest-1, write.surplus, true, now)
+		most := write.from + write.Units
+		if c := g.Capacity(); c.Heaviest > c.Lightest {
+			most += c.Heaviest - 1
+		}
+		g.WatchForLaunches(most, write.surplus, true, now)
 		r.Unconfirmed, g.unanswered = true, &ledger.Step{Write: write, Serves: []*ledger.Request{r}}
 		if g.failures++; g.failures >= maxFailures {
 			g.launching = launching{}
