@@ -454,3 +454,29 @@ func TestADoubtAboutADecrementOutlastsReadsFromBeforeALaterOne(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestAListingFromBeforeALaunchDoesNotSettleItsUnclearTermination(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.add(awstest.Group{Max: 20, Desired: 2})
+		w.start(aws.Options{})
+		w.cloud.FailLaunches(workers, awstest.NoCapacity)
+		w.ok(w.increase(1))
+		time.Sleep(time.Minute)
+		w.cloud.FailLaunches(workers, "")
+		w.ok(w.increase(1))
+		w.cloud.Settle()
+		w.refresh()
+		time.Sleep(time.Second)
+		catchUp := w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.AnswerBatchesInActivity(true)
+		w.ok(w.delete(w.machines()[2:]...))
+		time.Sleep(time.Second)
+		w.ok(w.increaseWithin(2*time.Second, 3))
+		written := w.desired()
+		time.Sleep(14 * time.Second)
+		w.refresh() // which shows the size between the two writes
+		catchUp()
+		equal(w, "target", written, w.group().TargetSize)
+		time.Sleep(time.Minute)
+	})
+}

@@ -65,7 +65,7 @@ func (l *Ledger) observeSize(read Span) {
 	if !read.Began.Before(s.possibleUntil) {
 		s.possible = 0
 	}
-	switch decremented := l.members.confirmDecrements(shown < s.believed); {
+	switch decremented := l.members.confirmDecrements(shown < s.believed, s.isSuperseded(shown)); {
 	case shown == s.believed:
 	case shown < s.believed && shown >= s.believed-decremented:
 		l.supersede(shown, read.Ended)

@@ -30,14 +30,15 @@ func (m *members) pendingDecrements() (gone, all int) {
 
 // confirmDecrements ends the doubt about the terminations that are old enough, and about the instances
 // that the listing shows as gone, since it also shows what that did to the size. It returns the latter's decrements.
-func (m *members) confirmDecrements(sizeFell bool) int {
+func (m *members) confirmDecrements(sizeFell, mayBeStale bool) int {
 	if len(m.unclear) == 0 || m.listsTerminated() { // the size is from before a later decrement
 		return 0
 	}
 	maps.DeleteFunc(m.unclear, func(_ string, u unclearTermination) bool { return !m.readBegan.Before(u.until) })
 	return m.endDecrements(func(id string) bool {
 		instance, found := m.find(id)
-		return (!found || isTerminating(instance.State)) && (sizeFell || !m.unclear[id].mayLand)
+		mayPrecedeLaunch := mayBeStale && m.changed.has(id)
+		return (!found && !mayPrecedeLaunch || isTerminating(instance.State)) && (sizeFell || !m.unclear[id].mayLand)
 	})
 }
 
