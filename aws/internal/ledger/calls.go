@@ -5,6 +5,8 @@ import "time"
 const (
 	// failurePause is the first pause after a failed call. It doubles with each in a row.
 	failurePause = 200 * time.Millisecond
+	// urgentFailures is how many of them count where the next call is urgent.
+	urgentFailures = 4
 	// refusalsBeforeSingles is how many refused batches show that the endpoint takes none.
 	refusalsBeforeSingles = 2
 	// singlesPeriod is how long terminations then go one to a call.
@@ -43,7 +45,7 @@ func (c *calls) pause(hasCallers bool) time.Duration {
 		return 0
 	}
 	if hasCallers {
-		return failurePause << min(c.failures-1, 3)
+		return failurePause << (min(c.failures, urgentFailures) - 1)
 	}
 	return failurePause << min(c.failures-1, 8)
 }

@@ -83,6 +83,8 @@ func (l *Ledger) Record(step Step, reply Reply, call Span) {
 		l.recordSize(write, step.Serves, reply.Outcome, call)
 	case Terminate:
 		reply = l.recordTermination(write, step.Serves, reply, call)
+	default: // a launch's repeats end by themselves, and must not put off the read that follows them
+		l.calls.failures = min(l.calls.failures, urgentFailures)
 	}
 	l.calls.inFlight, l.calls.lastWrite = false, call.Ended
 	for _, r := range step.Serves {

@@ -205,12 +205,9 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 		g.launching = launching{}
 		g.refuse(LaunchUnsupported, reply.Err, now)
 	case isRepeat || reply.Outcome.MayHaveApplied():
-		// Should we never learn what launched, a repair makes room for it.
-		most := write.from + write.Units
-		if c := g.Capacity(); c.Heaviest > c.Lightest {
-			most += c.Heaviest - 1
+		if reply.Outcome.MayHaveApplied() { // should we never learn what launched, a repair makes room for it
+			g.WatchForLaunches(write.from+write.Units+greatestOvershoot(g.Capacity()), write.surplus, true, now)
 		}
-		g.WatchForLaunches(most, write.surplus, true, now)
 		r.Unconfirmed, g.unanswered = true, &ledger.Step{Write: write, Serves: []*ledger.Request{r}}
 		if g.failures++; g.failures >= maxFailures {
 			g.launching = launching{}
@@ -223,6 +220,13 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 	case reply.Outcome == ledger.Refused && r.Refusals() > 1: // the first may be of a change that the next read shows
 		g.refuse(LaunchUnsupported, reply.Err, now)
 	}
+}
+
+func greatestOvershoot(c ledger.Capacity) int {
+	if c.Heaviest == c.Lightest {
+		return 0
+	}
+	return c.Heaviest - 1
 }
 
 func (g *Group) refuse(code discovery.BlockCode, err error, now time.Time) {
