@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/go-logr/logr v1.4.3
 	github.com/google/go-cmp v0.7.0
-	github.com/asgprovider/asgprovider v0.0.0-20261231210435-4b4b6f2c7e3e
+	github.com/asgprovider/asgprovider v0.0.0-20261231211054-1d7c0dc6c6e4
 	k8s.io/api v0.36.2
 	k8s.io/apimachinery v0.36.2
 	k8s.io/client-go v0.36.2
