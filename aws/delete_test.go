@@ -417,13 +417,19 @@ func TestADecreaseLeavesADeleteThatHasBegunItsRoomAboveTheMinimum(t *testing.T) 
 	})
 }
 
+// sendToWarmPoolAndGrow returns one of three machines, which AWS's next step brings back.
+func (w *world) sendToWarmPoolAndGrow() (machine string) {
+	w.startMany(3)
+	w.cloud.ReuseInstances(workers, true)
+	machine = w.machines()[0]
+	w.ok(w.delete(machine))
+	w.ok(w.increase(1))
+	return machine
+}
+
 func TestADeleteThatIsRepeatedCountsOnceThoughTheWarmPoolHasBroughtItBack(t *testing.T) {
 	scenario(t, func(w *world) {
-		w.startMany(3)
-		w.cloud.ReuseInstances(workers, true)
-		machine := w.machines()[0]
-		w.ok(w.delete(machine))
-		w.ok(w.increase(1))
+		machine := w.sendToWarmPoolAndGrow()
 		w.cloud.Step()
 		time.Sleep(time.Second)
 		w.ok(w.delete(machine))
@@ -434,11 +440,7 @@ func TestADeleteThatIsRepeatedCountsOnceThoughTheWarmPoolHasBroughtItBack(t *tes
 
 func TestALaterDeleteOfAnInstanceBackFromTheWarmPoolHasItsDecrement(t *testing.T) {
 	scenario(t, func(w *world) {
-		w.startMany(3)
-		w.cloud.ReuseInstances(workers, true)
-		machine := w.machines()[0]
-		w.ok(w.delete(machine))
-		w.ok(w.increase(1))
+		machine := w.sendToWarmPoolAndGrow()
 		time.Sleep(15 * time.Second)
 		w.cloud.Step()
 		w.refresh()

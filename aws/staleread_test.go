@@ -283,7 +283,7 @@ func TestAnInstanceBackFromTheWarmPoolCountsAfterAnUnclearTermination(t *testing
 		stop := w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: 2 * time.Second})
 		w.fails(w.increase(9), aws.ErrLimit) // whose activities show the return, and whose listing shows it terminating
 		time.Sleep(5 * time.Second)
-		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: 8 * time.Second, Times: 1})
+		w.nextListingLags(8 * time.Second)
 		stop()
 		w.fails(w.increase(9), aws.ErrLimit)
 		w.refresh()
