@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/asgprovider/asgprovider/aws"
 	"github.com/asgprovider/asgprovider/aws/awstest"
 )
 
@@ -76,5 +77,21 @@ func TestALoweringThatCannotBeReadBackIsReportedAndReleased(t *testing.T) {
 		w.makesNoMoreCalls()
 		equal(w, "reports", 1, w.logged("could not check a lowered size"))
 		equal(w, "left protected", nil, w.protected())
+	})
+}
+
+func TestACallersFailedWritesDoNotPutOffARepair(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(5)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		old := w.machines()[0]
+		w.cloud.Before(terminate, sync.OnceFunc(func() { w.cloud.Replace(instanceID(old), awstest.ZoneRebalance) }))
+		w.ok(w.delete(old))
+		recovers := w.cloud.Inject(awstest.Fault{Action: awstest.SetDesiredCapacity, Kind: awstest.Unavailable})
+		w.fails(w.increaseWithin(12*time.Second, 1), aws.ErrUnconfirmed)
+		recovers()
+		time.Sleep(10 * time.Second)
+		equal(w, "desired capacity", 5, w.desired())
+		time.Sleep(time.Minute)
 	})
 }

@@ -66,7 +66,7 @@ func TestALostLaunchOfEqualWeightsMakesNoRoomForAReplacement(t *testing.T) {
 	})
 }
 
-func TestRefusedRepeatsOfALostLaunchMakeNoRoomForALaterReplacement(t *testing.T) {
+func TestALaunchThatStaysUnknownGetsItsRoomAndALaterReplacementNone(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.startSplit(0, 3, 10)
 		w.cloud.ShiftAwayFrom(workers, "us-east-1c")
@@ -75,6 +75,6 @@ func TestRefusedRepeatsOfALostLaunchMakeNoRoomForALaterReplacement(t *testing.T)
 		time.Sleep(10 * time.Second)
 		w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh)
 		time.Sleep(time.Minute)
-		equal(w, "desired capacity", 3, w.desired())
+		equal(w, "desired capacity", 4, w.desired())
 	})
 }

@@ -226,20 +226,63 @@ func TestWithoutProtectionALaunchingInstanceIsRefusedAtOnce(t *testing.T) {
 }
 
 func TestALaunchThatComesIntoServiceAsItIsGivenUpIsTerminatedByName(t *testing.T) {
-	for _, lag := range []time.Duration{time.Millisecond, 10 * time.Second} {
-		scenario(t, func(w *world) {
-			failed := w.startDying()
-			time.Sleep(lag + time.Second)
-			w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: lag})
-			w.cloud.Before(awstest.SetDesiredCapacity, sync.OnceFunc(func() { w.cloud.FailPending(workers, ""); w.cloud.Step() }))
-			w.ok(w.delete(failed...))
-			group, _ := w.cloud.Group(workers)
-			inService := slices.DeleteFunc(group.Instances, func(i astypes.Instance) bool { return i.LifecycleState != astypes.LifecycleStateInService })
-			equal(w, "in service", 3, len(inService))
-			w.hasSize(3)
-			time.Sleep(time.Minute)
-		})
-	}
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		w.cloud.Before(awstest.SetDesiredCapacity, sync.OnceFunc(w.stopDying))
+		w.ok(w.delete(failed...))
+		w.hasNoVictims()
+		w.hasSize(3)
+		time.Sleep(time.Minute)
+	})
+}
+
+func (w *world) stopDying() {
+	w.cloud.FailPending(workers, "")
+	w.cloud.Step()
+}
+
+func TestLaunchesThatComeIntoServiceUnseenAreNotGivenUpByNumber(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		time.Sleep(time.Minute)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		time.AfterFunc(time.Millisecond, w.stopDying) // just after AWS has refused it
+		w.ok(w.delete(failed[1]))
+		w.hasSize(4)
+		equal(w, "sizes written, with the first increase", 1, w.cloud.Calls(awstest.SetDesiredCapacity))
+		w.hasNoVictims()
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestWhileReadsLagALaunchIsGivenUpWithoutWaitingAndUnconfirmed(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		time.Sleep(time.Minute)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		began := time.Now()
+		w.fails(w.delete(failed...), aws.ErrUnconfirmed)
+		equal(w, "within 5 s", true, time.Since(began) < 5*time.Second)
+		w.hasSize(3)
+		w.hasNoVictims()
+		time.Sleep(time.Minute)
+		equal(w, "left protected", nil, w.protected())
+	})
+}
+
+func TestALaunchIsNotGivenUpFromASizeThatAnotherWriterWasSeenToLower(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		time.Sleep(time.Minute)
+		w.cloud.SetDesired(workers, 3)
+		w.refresh()
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		if w.delete(failed[0]) == nil {
+			w.Error("it is said to be deleted, and is still launching")
+		}
+		equal(w, "desired capacity", 3, w.desired())
+		time.Sleep(time.Minute)
+	})
 }
 
 func TestALaunchFromTheWarmPoolIsGivenUpOnce(t *testing.T) {
@@ -304,26 +347,20 @@ func TestRequestsDuringAFollowUpDoNotMultiplyItsReads(t *testing.T) {
 	})
 }
 
-func TestALaunchThatWasGivenUpAndLivesCostsNoWorkingNode(t *testing.T) {
-	for suspended, want := range map[time.Duration]int{time.Minute: 3, 20 * time.Minute: 5} {
-		scenario(t, func(w *world) {
-			failed := w.startDying()
-			working := w.machines()[:3]
-			w.change(func(g *astypes.AutoScalingGroup) {
-				g.SuspendedProcesses = []astypes.SuspendedProcess{{ProcessName: new("Terminate")}}
-			})
-			w.ok(w.delete(failed...))
-			w.cloud.FailPending(workers, "")
-			w.cloud.Settle()
-			w.cycleFor(suspended)
-			w.change(func(g *astypes.AutoScalingGroup) { g.SuspendedProcesses = nil })
-			w.cloud.Settle()
-			w.cycleFor(time.Minute)
-			w.hasSize(want)
-			equal(w, "the oldest machines", working, w.machines()[:3])
-			equal(w, "left protected", nil, w.protected())
+func TestALaunchThatWasGivenUpAndLivesGetsItsRoomBack(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		w.change(func(g *astypes.AutoScalingGroup) {
+			g.SuspendedProcesses = []astypes.SuspendedProcess{{ProcessName: new("Terminate")}} // so that AWS does not trim them first
 		})
-	}
+		w.ok(w.delete(failed...))
+		w.stopDying()
+		w.cycleFor(time.Minute)
+		w.change(func(g *astypes.AutoScalingGroup) { g.SuspendedProcesses = nil })
+		w.hasNoVictims()
+		w.hasSize(5)
+		equal(w, "left protected", nil, w.protected())
+	})
 }
 
 func TestALaunchThatWasGivenUpAndLivesIsDeletedThoughReadsShowItLaunching(t *testing.T) {

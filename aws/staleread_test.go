@@ -123,7 +123,7 @@ func TestALaunchIsNotGivenUpFromASizeThatADecrementMayHaveLowered(t *testing.T) 
 		var working sync.WaitGroup
 		working.Go(func() { w.ok(w.delete(w.machines()[0])) })
 		time.Sleep(time.Second)
-		w.ok(w.delete(failed[0]))
+		w.fails(w.delete(failed[0]), aws.ErrUnconfirmed) // as reads still lag
 		working.Wait()
 		equal(w, "desired capacity", 3, w.desired())
 		w.cycleFor(time.Minute)
@@ -364,5 +364,81 @@ func TestPollsThatAlternateLeaveNoDoubtAfterTheSettlingTime(t *testing.T) {
 		time.Sleep(25 * time.Second)
 		w.ok(w.increaseWithin(5*time.Second, 1))
 		equal(w, "desired capacity", 4, w.desired())
+	})
+}
+
+func TestARepairDoesNotUndoAnIncreaseThatOnlyItsLaunchesShow(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(5)
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.StaleRead, Lag: longestLag})
+		w.ok(w.delete(w.machines()[0]))
+		w.cloud.SetDesired(workers, 8)
+		w.cloud.Step()
+		time.Sleep(time.Minute)
+		w.hasSize(8)
+		w.hasNoVictims()
+	})
+}
+
+func TestAnotherWritersSizeWinsThoughItHasOnlyJustBeenSeenToGo(t *testing.T) {
+	for name, test := range map[string]struct {
+		between int
+		write   func(w *world) error
+	}{
+		"it was lowered": {3, func(w *world) error { return w.increase(4) }},
+		"it was raised":  {8, func(w *world) error { return w.decrease(4) }},
+	} {
+		scenario(t, func(w *world) {
+			w.startWorkers(0, 2, 5)
+			w.cloud.SetDesired(workers, test.between)
+			time.Sleep(time.Minute)
+			w.ok(test.write(w))
+			w.cloud.SetDesired(workers, 5)
+			w.refresh()
+			equal(w, name, 5, w.group().TargetSize)
+		})
+	}
+}
+
+func TestARetainedInstanceThatAStaleReadShowsInServiceHasNoSecondDecrement(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(4)
+		w.cloud.RetainInstances(workers, true)
+		node := w.machines()[0]
+		w.ok(w.delete(node))
+		w.cloud.Step()
+		w.refresh()
+		w.nextListingLags(longestLag)
+		w.ok(w.delete(node))
+		w.hasSize(3)
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestAStaleReadBringsNothingBackFromTheWarmPool(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.cloud.ReuseInstances(workers, true)
+		w.cloud.Replace(instanceID(w.machines()[0]), awstest.InstanceRefresh)
+		time.Sleep(time.Minute)
+		w.cloud.FinishReplacements(workers)
+		w.refresh()
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.ok(w.delete(w.machines()[1]))
+		equal(w, "desired capacity", 2, w.desired())
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestPollsDoNotPutOffTheReadThatARequestWaitsFor(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.ok(w.increase(2))
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: time.Second})
+		time.AfterFunc(900*time.Millisecond, w.refresh)
+		began := time.Now()
+		w.ok(w.decrease(2))
+		equal(w, "the size is lowered at the first read that shows it", time.Second, w.cloud.SizeHistory(workers)[2].At.Sub(began).Round(time.Second))
+		time.Sleep(time.Minute)
 	})
 }

@@ -483,14 +483,16 @@ func (w *world) startOvershot() {
 	time.Sleep(time.Minute)
 }
 
-func TestALaunchThatHasCoveredAnOvershootDoesNotChaseAReplacement(t *testing.T) {
+func TestALaunchThatHasCoveredAnOvershootMakesRoomForOneMore(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.startOvershot()
-		w.cloud.Before(awstest.LaunchInstances, func() { w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh) })
+		w.cloud.Before(awstest.LaunchInstances, sync.OnceFunc(func() { w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh) }))
 		w.ok(w.grow(zoneC, 1))
 		time.Sleep(time.Minute)
+		w.refresh()
+		equal(w, "machines, and the target that holds them", []int{4, 4}, []int{len(w.machines()), w.group().TargetSize})
 		sizes := w.cloud.SizeHistory(workers)
-		equal(w, "the last to set the size", awstest.LaunchInstances, sizes[len(sizes)-1].SetBy)
+		equal(w, "the last to set the size", awstest.SetDesiredCapacity, sizes[len(sizes)-1].SetBy)
 	})
 }
 

@@ -23,6 +23,9 @@ type Capacity struct {
 	Surplus int
 	// Waiting counts the nodes that are wanted and not launched.
 	Waiting int
+	// Floor is the least size that makes AWS terminate nothing: the live instances, and
+	// the launches that the newest read may have missed. It only ever limits a lowering.
+	Floor int
 
 	live, liveNodes int
 	lightestOfAll   int // also of the live instances, whose type the group may have dropped
@@ -52,6 +55,7 @@ func (l *Ledger) Capacity() Capacity {
 			kept += weight
 		}
 	}
+	c.Floor = l.floor(c)
 	c.Waiting = ceilDiv(max(c.Size-c.live, 0), c.Lightest)
 	c.Surplus = max(c.live-max(c.Size, kept), 0) / c.Heaviest
 	c.target = c.liveNodes + c.Waiting - c.Surplus
@@ -59,28 +63,17 @@ func (l *Ledger) Capacity() Capacity {
 	return c
 }
 
-// Floor returns the least size that makes AWS terminate nothing: the live instances, and
-// the launches that the newest read may have missed. It only ever limits a lowering.
-func (l *Ledger) Floor() int {
-	m, c := &l.members, l.Capacity()
-	floor, launched := c.live, map[string]bool{}
-	for launch := range m.launches {
-		weight := c.Heaviest
-		if instance, found := m.find(launch.instanceID); found {
-			weight = l.WeightOf(instance)
-		}
-		if m.isUnlisted(launch) {
-			floor, launched[launch.instanceID] = floor+weight, true
-		}
-	}
-	omitted := 0
+func (l *Ledger) floor(c Capacity) int {
+	m := &l.members
+	floor, omitted := c.live+len(m.starting)*c.Heaviest, 0
 	for id, left := range m.left {
-		if m.mayBeHidden(id) && !launched[id] && !m.givenUp.has(id) {
+		switch {
+		case !m.mayBeHidden(id) || m.givenUp.has(id):
+		case left.isLaunching || l.readBegan.Before(l.surplusUntil):
+			floor += l.WeightOf(left.instance)
+		default:
 			omitted += l.WeightOf(left.instance)
 		}
-	}
-	if l.readBegan.Before(l.surplusUntil) {
-		return floor + omitted
 	}
 	// With a size of 5 and five listed, a sixth that the read omits has more likely been replaced than joined.
 	return max(floor, min(floor+omitted, c.Size))

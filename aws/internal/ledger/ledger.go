@@ -27,7 +27,6 @@ type Ledger struct {
 	options   Options
 	group     discovery.Group // the newest read, a poll or the writer's own
 	readBegan time.Time
-	polledAt  time.Time // when a poll last brought news, or activities
 
 	size    size
 	members members
@@ -37,9 +36,9 @@ type Ledger struct {
 	wait         activity.Wait
 
 	calls      calls
+	unclear    unclear
 	lowering   *lowering // nil unless a lowered size is still to be checked
 	protection protection
-	survivors  survivors
 
 	zones Zones // nil unless the group is split
 }
@@ -62,14 +61,14 @@ func (l *Ledger) Observe(group discovery.Group, read Span) (changed bool) {
 		}
 		return false
 	}
-	l.polledAt = read.Ended
 	l.observe(Read{Span: read, Group: group}, read.Ended)
+	l.checkBeforeRepair()
 	return true
 }
 
 // isQuiet reports whether no belief differs from the newest read or changes with time.
 func (l *Ledger) isQuiet() bool {
-	return l.size.isQuiet() && l.members.isQuiet() && l.placeholders.isEmpty() && l.wait.IsOver() && len(l.protection.released)+l.survivors.size == 0
+	return l.members.isQuiet() && l.placeholders.isEmpty() && l.wait.IsOver() && l.unclear.size == nil && len(l.size.superseded)+len(l.protection.released) == 0
 }
 
 func (l *Ledger) observe(read Read, now time.Time) {
@@ -88,10 +87,14 @@ func (l *Ledger) observe(read Read, now time.Time) {
 		l.members.observe(&l.group, read.Span)
 	}
 	if len(read.Activities) > 0 {
-		l.members.observeActivities(read.Activities, l.group.WarmPool, now)
+		l.observeActivities(read.Activities, now)
 	}
 	if isNewest && !overlaps {
+		believed := l.size.believed
+		l.size.superseded.expire(read.Began)
+		l.observeUnclearSize(read.Span)
 		l.observeSize(read.Span)
+		l.observeUnclearDecrement(read.Span, l.size.believed < believed)
 		l.observeGivenUp(read.Span)
 	}
 	l.reconcile(now)
@@ -100,16 +103,23 @@ func (l *Ledger) observe(read Read, now time.Time) {
 // ObserveActivities takes in the group's scaling activities. They tell why
 // launches fail, and may show launches and terminations before a description does.
 func (l *Ledger) ObserveActivities(activities []activity.Activity, now time.Time) {
-	l.polledAt = now
-	l.members.observeActivities(activities, l.group.WarmPool, now)
+	l.observeActivities(activities, now)
 	l.reconcile(now)
-	l.wait.Observe(activities, l.group.Zones, l.members.isOurs, now)
+	l.wait.Observe(activities, l.group.Zones, l.members.named.has, now)
+	l.checkBeforeRepair()
+}
+
+// checkBeforeRepair has a repair that a poll calls for planned from a new read, as the poll may be seconds old by then.
+func (l *Ledger) checkBeforeRepair() {
+	if l.repairTo() > 0 {
+		l.calls.check = Span{}
+	}
 }
 
 // TerminatedByUs reports whether one of our writes named the instance within the
 // last hour. A no is not final while a write is in flight.
 func (l *Ledger) TerminatedByUs(id string) (ours, final bool) {
-	ours = l.members.isOurs(id)
+	ours = l.members.named.has(id)
 	return ours, ours || !l.calls.inFlight
 }
 

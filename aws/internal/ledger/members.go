@@ -27,25 +27,26 @@ type members struct {
 	changed expiring[string]
 	// standIns are the instances that a launch's reply described. They count as listed.
 	standIns expiring[discovery.Instance]
-	// launches are the recent ones in the activities.
-	launches expiring[launch]
+	// starting has the activities of the launches that have no instance yet.
+	starting expiring[string]
 
 	left map[string]departure
+	// named are the instances that a write of ours may have removed.
+	named expiring[string]
 	// givenUp are the launching instances that we have lowered the size for.
 	givenUp expiring[string]
-	// returned are back from the warm pool, where we have only just sent them. A delete of one may be a repeat.
-	returned expiring[string]
-	// unclear are the terminations that may or may not have applied.
-	unclear map[string]unclearTermination
+	// retained have lately become so. A read that shows one terminating may be from before.
+	retained expiring[string]
 }
 
+// departure is an instance that is terminated, or that the listing lacks.
 type departure struct {
 	since, lastSeen time.Time
-	terminated      bool // else it is only no longer listed
-	byUs            bool
+	terminated      bool
 	wasNew          bool               // so that a stale read could still show it as pending
+	isLaunching     bool               // the activities say so
 	released        bool               // our termination was of a retained instance
-	instance        discovery.Instance // as it was last listed, unless it was terminated
+	instance        discovery.Instance // as it was last known, unless it was terminated
 }
 
 // listing is sorted by id.
@@ -59,6 +60,11 @@ func (l listing) find(id string) (discovery.Instance, bool) {
 		return discovery.Instance{}, false
 	}
 	return l[i], true
+}
+
+func (l listing) has(id string) bool {
+	_, found := l.find(id)
+	return found
 }
 
 func hasPrefix(state astypes.LifecycleState, prefixes ...string) bool {
@@ -82,31 +88,30 @@ func counts(state astypes.LifecycleState) bool {
 }
 
 func (m *members) isQuiet() bool {
-	return len(m.changed)+len(m.standIns)+len(m.launches)+len(m.left)+len(m.givenUp)+len(m.returned)+len(m.unclear) == 0
+	return len(m.changed)+len(m.standIns)+len(m.starting)+len(m.left)+len(m.named) == 0
 }
 
 func (m *members) observe(group *discovery.Group, read Span) {
 	isFirst := m.firstRead.IsZero()
 	m.firstRead, m.readBegan = cmp.Or(m.firstRead, read.Ended), read.Began
-	m.changed.expire(read.Began)
+	for _, facts := range []expiring[string]{m.changed, m.starting, m.named, m.retained} {
+		facts.expire(read.Began)
+	}
 	m.standIns.expire(read.Began)
-	m.returned.expire(read.Began)
-	m.launches.expire(read.Began)
 	maps.DeleteFunc(m.left, func(_ string, d departure) bool { return read.Began.Sub(d.lastSeen) >= rememberGone })
 
 	for _, instance := range group.Instances {
 		switch left := m.left[instance.ID]; {
 		case isTerminating(instance.State):
 			m.leave(instance.ID, read.Ended)
-		// One that was terminated is listed by a stale read, unless that was too long ago.
-		case !left.terminated, read.Began.Sub(left.since) >= m.settle:
+		// One that was terminated is listed by a stale read, unless that was too long ago, or a warm pool launches it anew.
+		case !left.terminated, read.Began.Sub(left.since) >= m.settle, group.WarmPool && isPending(instance.State) && !left.wasNew:
 			delete(m.left, instance.ID)
-		// Or it is back from a warm pool. After a termination of ours, only a new launch shows that.
-		case group.WarmPool && (!left.byUs || isPending(instance.State) && !left.wasNew):
-			m.returnFromWarmPool(instance.ID)
 		}
 		if before, _ := m.listed.find(instance.ID); before.State != instance.State && (!isFirst || isPending(instance.State)) {
-			m.changed.add(instance.ID, read.Ended.Add(m.settle))
+			if m.changed.add(instance.ID, read.Ended.Add(m.settle)); isRetained(instance) {
+				m.retained.add(instance.ID, read.Ended.Add(m.settle))
+			}
 		}
 	}
 	m.list(group.Instances, read.Ended)
@@ -120,8 +125,8 @@ func (m *members) list(listed listing, now time.Time) {
 		}
 	}
 	for _, instance := range m.listed {
-		if _, stays := listed.find(instance.ID); !stays && counts(instance.State) && !m.isTerminated(instance.ID) {
-			put(&m.left, instance.ID, departure{since: now, lastSeen: now, byUs: m.isOurs(instance.ID), instance: instance})
+		if !listed.has(instance.ID) && counts(instance.State) && !m.isTerminated(instance.ID) {
+			put(&m.left, instance.ID, departure{lastSeen: now, instance: instance})
 		}
 	}
 	m.listed = listed
@@ -133,25 +138,17 @@ func (m *members) leave(id string, now time.Time) {
 	if instance, _ := m.listed.find(id); !left.terminated {
 		left = departure{since: now, terminated: true, wasNew: m.isNew(id) || isPending(instance.State)}
 	}
-	left.lastSeen, left.byUs = now, m.isOurs(id)
+	left.lastSeen = now
 	put(&m.left, id, left)
-}
-
-// returnFromWarmPool starts an instance's next life, to which our termination does not belong.
-func (m *members) returnFromWarmPool(id string) {
-	if left := m.left[id]; left.byUs {
-		m.returned.add(id, left.since.Add(m.settle))
-	}
-	if delete(m.left, id); m.unclear[id].pendingDecrement == 0 {
-		delete(m.unclear, id)
-	}
 }
 
 // terminate records a termination of ours that applied.
 func (m *members) terminate(id string, now time.Time) {
 	instance, _ := m.listed.find(id)
-	put(&m.left, id, departure{since: now, lastSeen: now, terminated: true, byUs: true, wasNew: m.isNew(id) || isPending(instance.State), released: isRetained(instance) || m.unclear[id].needsReply})
+	put(&m.left, id, departure{since: now, lastSeen: now, terminated: true, wasNew: m.isNew(id) || isPending(instance.State), released: isRetained(instance) || m.retained.has(id)})
 }
+
+func (m *members) namedAt(id string) time.Time { return m.named[id].Add(-rememberGone) }
 
 // isNew reports an instance that has lately changed, or that we have not watched for long enough to know.
 func (m *members) isNew(id string) bool {
@@ -180,11 +177,6 @@ func (m *members) isAside(id string) bool {
 	return isAside(instance.State)
 }
 
-// isOurs reports an instance that one of our writes was meant to remove.
-func (m *members) isOurs(id string) bool {
-	return m.left[id].byUs || m.isUnclear(id) || m.givenUp.has(id)
-}
-
 // hasLeft reports whether an instance needs no termination any more.
 func (m *members) hasLeft(id string) bool {
 	left, known := m.left[id]
@@ -192,7 +184,7 @@ func (m *members) hasLeft(id string) bool {
 		return false
 	}
 	instance, found := m.find(id)
-	if isRetained(instance) || found && m.unclear[id].needsReply { // it runs on until it is terminated again
+	if isRetained(instance) || found && m.retained.has(id) { // it runs on until it is terminated again
 		return left.released && m.readBegan.Sub(left.since) < m.settle
 	}
 	return left.terminated || !found
@@ -202,6 +194,11 @@ func (m *members) hasLeft(id string) bool {
 func (m *members) isForeign(id string) bool {
 	_, found := m.find(id)
 	return !found && !m.hasLeft(id)
+}
+
+// omitsLaunches reports whether the listing lacks an instance that we have lately seen come.
+func (m *members) omitsLaunches() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m.changed)), m.mayBeHidden)
 }
 
 // listsTerminated reports whether the newest read shows a terminated instance as live.

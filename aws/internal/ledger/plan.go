@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -52,24 +51,22 @@ type Step struct {
 type planner struct {
 	*Ledger
 	Capacity
-	floor int
-	now   time.Time
+	now time.Time
 	// isCurrent says that nothing was written since the read began.
 	isCurrent bool
 	requests  []*Request // that can be planned for, in order of arrival
 
 	answers []Answer
-	pause   time.Duration // set if some request waits for a later read to tell more
 }
 
 // Plan answers those of the requests that it can, and plans one step for the others.
 func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
-	p := planner{Ledger: l, Capacity: l.Capacity(), floor: l.Floor(), now: now}
+	p := planner{Ledger: l, Capacity: l.Capacity(), now: now}
 	open := keep(requests, func(r *Request) bool { return !r.answered })
 	step := p.next(open)
 	if step.Write == nil {
 		step.Grows = slices.ContainsFunc(open, (*Request).grows)
-		step.GivesUp = l.lowering != nil && l.lowering.terminated == "" || slices.ContainsFunc(open, (*Request).givesUp)
+		step.GivesUp = l.lowering != nil && len(l.lowering.placeholders) > 0 || slices.ContainsFunc(open, (*Request).givesUp)
 	} else {
 		write, _ := step.Write.(SetSize)
 		step.Grows, step.Deadline = write.To > write.From, now.Add(step.Pause+checkLife/2)
@@ -103,22 +100,17 @@ func (p *planner) next(open []*Request) Step {
 	if !p.isCurrent { // an absolute size is planned only from a read that follows our last write
 		return p.first(p.terminate)
 	}
-	if p.repairTo() > 0 && p.polledAt.After(check.Ended) { // only a poll may have shown the need, and that may be seconds old
-		return Step{}
-	}
 	if step := p.first(p.repeatSize, p.repair, p.raise, p.lower, p.terminate, p.release); step.Write != nil || hasNewcomers {
 		return step
 	}
-	switch {
-	case p.lowering != nil:
-		age := p.readBegan.Sub(p.lowering.at)
-		if p.rereadIn(age / 4); age < p.options.Settle {
-			p.rereadIn(p.options.Settle - age)
-		}
-	case len(p.requests) > 0 && !slices.ContainsFunc(p.requests, func(r *Request) bool { return r.Since.After(check.Began) }):
-		p.rereadIn(rereadPause) // this read was all that they could ask for, so the same one at once would tell no more
+	if slices.ContainsFunc(p.requests, func(r *Request) bool { return r.Since.After(check.Began) }) {
+		return Step{} // a read that begins now may tell more
 	}
-	return Step{Pause: p.pause}
+	pause := rereadPause
+	if len(p.requests) == 0 {
+		pause = max(pause, min(p.readBegan.Sub(p.calls.lastWrite), p.options.Settle)/4)
+	}
+	return Step{Pause: max(check.Ended.Add(pause).Sub(p.now), 0)}
 }
 
 // withoutRead plans while the writer's reads fail. After a while, increases and
@@ -179,6 +171,9 @@ func (p *planner) answerFinished() {
 			p.answer(r, fmt.Errorf("%w while it is in Standby, detaching or in the warm pool; return it to service, or terminate it yourself", ErrNotInGroup))
 		case p.isDeleted(r):
 			p.answer(r, nil)
+		// The autoscaler's loop waits, and while reads lag, so may the one that the size was lowered from.
+		case p.awaitsGivenUp(r) && p.readBegan.Sub(p.calls.lastWrite) >= rereadPause:
+			p.answer(r, fmt.Errorf("%w: the launches were given up, and reads don't show that yet", ErrUnsettled))
 		case r.hasFailedTooOften():
 			p.answer(r, r.lastFailure)
 		}
@@ -197,8 +192,14 @@ func (p *planner) isDeleted(r *Request) bool {
 	})
 }
 
+func (p *planner) awaitsGivenUp(r *Request) bool {
+	return len(p.toRemove(r)) == 0 && slices.ContainsFunc(p.remaining(r), func(id string) bool { return p.hasGivenUp(r, id) })
+}
+
 func (p *planner) repair() Step {
-	if to := p.repairTo(); to > 0 && !p.now.Before(p.size.mayLandUntil) {
+	// More launches than the old size called for, and that the listing lacks, may be for another writer's increase.
+	isUnexplained := p.lowering != nil && p.Floor > max(p.lowering.from, p.live) && p.readBegan.Sub(p.lowering.at) >= rereadPause
+	if to := p.repairTo(); to > 0 && !isUnexplained && !p.now.Before(p.unclear.mayLandUntil) {
 		return Step{Write: SetSize{From: p.Size, To: to, Purpose: Repair}}
 	}
 	return Step{}
@@ -206,14 +207,14 @@ func (p *planner) repair() Step {
 
 // repeatSize sends an unclear size again, which is right whether or not it applied.
 func (p *planner) repeatSize() Step {
-	unclear := p.size.unclear
+	unclear := p.unclear.size
 	if unclear == nil || unclear.From != p.Size {
 		return Step{}
 	}
 	serves := keep(unclear.serves, func(r *Request) bool { return slices.Contains(p.requests, r) })
 	isWanted := len(serves) > 0 || unclear.Purpose == Repair && p.lowering != nil
 	// With a second copy of a lowering under way, no read could show that a repair is safe from the first.
-	if !isWanted || unclear.Purpose == GiveUp && (!p.isCurrent || unclear.To < p.floor || p.now.Before(p.size.mayLandUntil)) {
+	if !isWanted || unclear.Purpose == GiveUp && (!p.isCurrent || unclear.To < p.Floor || p.now.Before(p.unclear.mayLandUntil)) {
 		return Step{}
 	}
 	return Step{Write: unclear.SetSize, Serves: serves}
@@ -221,14 +222,10 @@ func (p *planner) repeatSize() Step {
 
 // release waits until AWS has nothing left to pick, and no protection can land after it.
 func (p *planner) release() Step {
-	switch {
-	case len(p.protection.held) == 0 || p.lowering != nil:
-	case len(p.members.givenUp) > 0, p.survivors.size > 0, p.now.Before(p.protection.mayLandUntil):
-		p.rereadIn(p.options.Settle / 4)
-	default:
-		return Step{Write: p.protection.nextRelease()}
+	if len(p.protection.held) == 0 || p.lowering != nil || len(p.members.givenUp) > 0 || p.now.Before(p.protection.mayLandUntil) {
+		return Step{}
 	}
-	return Step{}
+	return Step{Write: p.protection.nextRelease()}
 }
 
 func (p *planner) answer(r *Request, err error) {
@@ -247,9 +244,9 @@ func (p *planner) refuse(r *Request, err error) {
 // heldBack reports whether a size may still land that would undo any write. One
 // that lowers the size also needs to know it. The requests then wait, or fail if they can't.
 func (p *planner) heldBack(lowers bool, requests ...*Request) bool {
-	isHeld := p.now.Before(p.size.mayLandUntil) || lowers && p.size.unclear != nil && (p.calls.readErr == nil || p.now.Before(p.size.unclear.until))
+	isHeld := p.now.Before(p.unclear.mayLandUntil) || lowers && p.unclear.size != nil && (p.calls.readErr == nil || p.now.Before(p.unclear.size.until))
 	if isHeld {
-		p.waitOrFail(requests, "AWS has not confirmed an earlier write, which may still apply")
+		p.waitOrFail(requests, unconfirmedWrite)
 	}
 	return isHeld
 }
@@ -264,16 +261,7 @@ func (p *planner) waitOrFail(requests []*Request, doubt string) {
 
 // canWait reports whether the request has time for a read after a moment, and a write.
 func (p *planner) canWait(r *Request, until time.Time) bool {
-	if !p.hasTime(r, until.Add(2*rereadPause+p.calls.check.duration())) {
-		return false
-	}
-	p.rereadIn(until.Sub(p.now) / 3)
-	return true
-}
-
-func (p *planner) rereadIn(pause time.Duration) {
-	pause = max(pause, rereadPause)
-	p.pause = min(cmp.Or(p.pause, pause), pause)
+	return p.hasTime(r, until.Add(2*rereadPause+p.calls.check.duration()))
 }
 
 // hasTime reports whether a write that starts then should end before its caller gives up.

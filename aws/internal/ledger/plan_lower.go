@@ -7,6 +7,9 @@ import (
 
 // lower plans one write for the requests that give up capacity which never came.
 func (p *planner) lower() Step {
+	if slices.ContainsFunc(p.requests, func(r *Request) bool { return len(r.gone) > 0 && len(p.toRemove(r)) > 0 }) {
+		return Step{} // a delete that is half done goes first, since the minimum admitted it as a whole
+	}
 	write := SetSize{From: p.Size, To: p.Size, Purpose: GiveUp}
 	var serves []*Request
 	for _, r := range p.requests {
@@ -47,8 +50,7 @@ func (p *planner) givenUpBy(r *Request, taken []int64) (named []int64, nodes int
 // sizeWithout returns the size once a request's nodes are given up, after those of earlier requests.
 func (p *planner) sizeWithout(r *Request, earlier, named, nodes int) (size int, err error) {
 	deletion, deletes := r.Intent.(Delete)
-	size, floor, promised := p.live+(p.Waiting-earlier-nodes)*p.Lightest, p.floor, p.promisedToDeletes()
-	least := p.minimum(deletion.Force) + promised
+	size, floor, least := p.live+(p.Waiting-earlier-nodes)*p.Lightest, p.Floor, p.minimum(deletion.Force)
 	for id := range p.members.givenUp { // one that an earlier request gave up may live after all
 		if instance, _ := p.members.find(id); floor < p.Size && !slices.Contains(deletion.Instances, id) {
 			floor = min(floor+p.WeightOf(instance), p.Size)
@@ -65,37 +67,21 @@ func (p *planner) sizeWithout(r *Request, earlier, named, nodes int) (size int, 
 	case !deletes && size < floor:
 		return 0, fmt.Errorf("%w: lowering the target by %d would terminate instances (size %d, live or launching %d); delete nodes by name instead", ErrLimit, nodes, p.Size, floor)
 	case size < least:
-		return 0, belowMinimum(size-promised, least-promised)
+		return 0, belowMinimum(size, least)
 	}
 	return size, nil
-}
-
-// promisedToDeletes returns the weight that half-done deletes have yet to take. The minimum admitted each as a whole.
-func (p *planner) promisedToDeletes() int {
-	var removals []*removal
-	for _, r := range keep(p.requests, func(r *Request) bool { return len(r.gone) > 0 && r.sent }) {
-		removals = append(removals, p.removalsOf(r)...)
-	}
-	_, weight, _ := collect(removals)
-	return weight
 }
 
 // lowerByNumber plans the way to a write that lets AWS pick instances: a read that
 // leaves no doubt, then protection for the working instances, and then the write.
 func (p *planner) lowerByNumber(write SetSize, serves []*Request) Step {
-	if !p.isCurrent || p.heldBack(true, serves...) {
-		return Step{}
-	}
 	protect, mustProtect := p.NextProtection(p.now)
-	switch _, pending := p.members.pendingDecrements(); {
-	case pending > 0:
-		p.waitOrFail(serves, "a termination may have lowered it")
-	case p.group.Desired != p.Size, p.size.possible > p.Size:
-		p.waitOrFail(serves, fmt.Sprintf("it may be %d or %d", p.Size, max(p.group.Desired, p.size.possible)))
+	switch doubt := p.doubt(p.now); {
+	case !p.isCurrent:
+	case doubt != "":
+		p.waitOrFail(serves, doubt)
 	case slices.ContainsFunc(write.launching, p.members.mayBeHidden):
 		p.waitOrFail(serves, "AWS does not list the launch yet")
-	case p.group.WarmPool && p.members.listsTerminated():
-		p.waitOrFail(serves, "a terminated instance may be back from the warm pool")
 	case mustProtect:
 		return Step{Write: protect, Serves: serves}
 	default:

@@ -30,12 +30,13 @@ func (p *planner) raise() Step {
 		return Step{}
 	}
 	to := p.targetUnits + added*p.Lightest
-	_, written := p.size.bounds()
-	greatest := max(to, written, p.size.possible+relative*p.Lightest)
-	gone, _ := p.members.pendingDecrements()
+	greatest := max(to, p.possibleSize()+relative*p.Lightest)
+	if unclear := p.unclear.size; unclear != nil {
+		greatest = max(greatest, unclear.To)
+	}
 	// In doubt, wait for a read that ends it. With no time for that, start from the
 	// greatest size that may be true: a spare node is better than a terminated one.
-	if (greatest > to || gone > 0) && !slices.ContainsFunc(serves, p.isHurried) {
+	if (greatest > to || p.unseenDecrement() > 0) && !slices.ContainsFunc(serves, p.isHurried) {
 		return Step{}
 	}
 	return Step{Write: SetSize{From: p.Size, To: min(greatest, p.group.Limits.Max), Purpose: Increase}, Serves: serves}

@@ -33,27 +33,26 @@ func (p *planner) terminate() Step {
 		return Step{}
 	}
 	slices.SortStableFunc(removals, func(a, b *removal) int { return cmp.Compare(b.weight, a.weight) })
-	surplus, lightest := max(p.floor-p.Size, 0), removals[len(removals)-1:]
+	surplus, lightest := max(p.Floor-p.Size, 0), removals[len(removals)-1:]
 	if plain := within(removals, surplus); plain != nil {
 		return p.terminateStep(plain, false)
 	}
-	_, pending := p.members.pendingDecrements()
-	decremented := within(removals, p.Size+surplus-pending-p.group.AWSLimits.Min)
+	decremented := within(removals, p.Size+surplus-p.unclear.decrement-p.group.AWSLimits.Min)
 	// What is left of a surplus is less than any of them weighs, as where AWS met a size of 1 with
 	// a weight of 4. Without a decrement AWS would replace the instance for ever, so cover it first.
 	ids, _, serves := collect(decremented)
-	canCover := p.floor <= min(p.live, p.group.Limits.Max) && p.size.possible <= p.Size && p.calls.readErr == nil && !slices.ContainsFunc(ids, p.members.mayBeHidden)
+	canCover := p.Floor <= min(p.live, p.group.Limits.Max) && p.possibleSize() == p.Size && p.calls.readErr == nil && !slices.ContainsFunc(ids, p.members.mayBeHidden)
 	switch {
 	case decremented == nil:
 		return p.terminateStep(removals, false)
 	case surplus == 0:
 		return p.terminateStep(decremented, true)
-	case !canCover || slices.ContainsFunc(serves, func(r *Request) bool { return r.Covered }):
+	case !canCover || slices.ContainsFunc(serves, func(r *Request) bool { return r.Covered > 0 }):
 		return p.terminateStep(lightest, false)
 	case !p.isCurrent:
 		return Step{}
 	}
-	return Step{Write: SetSize{From: p.Size, To: p.floor, Purpose: Cover}, Serves: serves}
+	return Step{Write: SetSize{From: p.Size, To: p.Floor, Purpose: Cover}, Serves: serves}
 }
 
 // within returns as many of the removals as weigh no more than the units.
@@ -78,7 +77,7 @@ func (p *planner) toRemove(r *Request) (instances []discovery.Instance) {
 
 // hasGivenUp is false for a later request, which asks AWS again: the instance may be in service by now.
 func (p *planner) hasGivenUp(r *Request, id string) bool {
-	return r.givesUpLaunching && p.members.givenUp.has(id)
+	return r.givesUpLaunching() && p.members.givenUp.has(id)
 }
 
 // admitDeletes takes the requests in order, each whole or not at all, and returns the instances to terminate now.
@@ -107,15 +106,15 @@ func (p *planner) admitDeletes() (removals []*removal) {
 
 func (p *planner) removalsOf(r *Request) (removals []*removal) {
 	for _, instance := range p.toRemove(r) {
-		switch unclear := p.members.unclear[instance.ID]; {
-		case p.members.givenUp.has(instance.ID), r.Since.Before(p.members.returned[instance.ID]) && !r.givesUpLaunching:
-			removals = append(removals, &removal{id: instance.ID})
-		case !unclear.hadDecrement && counts(instance.State):
-			removals = append(removals, &removal{id: instance.ID, weight: p.WeightOf(instance)})
 		// A second decrement could cost another instance. So wait until a read can be trusted, which with a
 		// warm pool none can. Or with no time for that, go without one and let the replacement stay.
-		case !counts(instance.State), p.group.WarmPool, !p.canWait(r, unclear.until):
-			removals = append(removals, &removal{id: instance.ID, goesAlone: !counts(instance.State)})
+		switch id := instance.ID; {
+		case !p.members.isLive(instance), p.group.WarmPool && r.Since.Sub(p.members.namedAt(id)) < p.options.Settle && !r.givesUpLaunching():
+			removals = append(removals, &removal{id: id, goesAlone: p.members.isTerminated(id)})
+		case !slices.Contains(p.unclear.instances, id):
+			removals = append(removals, &removal{id: id, weight: p.WeightOf(instance)})
+		case !p.canWait(r, p.unclear.until):
+			removals = append(removals, &removal{id: id})
 		}
 	}
 	return removals
@@ -123,8 +122,7 @@ func (p *planner) removalsOf(r *Request) (removals []*removal) {
 
 // admit judges a delete of that weight, which comes after earlier ones.
 func (p *planner) admit(r *Request, earlier, weight int) bool {
-	_, pending := p.members.pendingDecrements()
-	sizeAfter := func(removed int) int { return min(p.Size, max(p.Size, p.floor)-removed) - pending }
+	sizeAfter := func(removed int) int { return min(p.Size, max(p.Size, p.Floor)-removed) - p.unclear.decrement }
 	switch block, end := p.frozen(p.Capacity), sizeAfter(earlier+weight); {
 	case block != nil:
 		p.refuse(r, blockedBy(block))
@@ -142,7 +140,7 @@ func (p *planner) admit(r *Request, earlier, weight int) bool {
 
 // terminateStep makes one call of as many removals as can share it.
 func (p *planner) terminateStep(removals []*removal, decrement bool) Step {
-	terminable := keep(removals, func(r *removal) bool { return !r.requests[0].givesUpLaunching || !p.isLaunching(r.id) })
+	terminable := keep(removals, func(r *removal) bool { return !r.requests[0].givesUpLaunching() || !p.isLaunching(r.id) })
 	if len(terminable) == 0 {
 		return p.giveUpLaunching(removals, decrement)
 	}

@@ -27,14 +27,13 @@ type Read struct {
 }
 
 // Check takes in the writer's own read.
-func (l *Ledger) Check(requests []*Request, read Read, now time.Time) {
+func (l *Ledger) Check(read Read, now time.Time) {
 	if l.observe(read, now); read.Activities != nil && !read.IsShared {
-		l.wait.Observe(read.Activities, l.group.Zones, l.members.isOurs, now)
+		l.wait.Observe(read.Activities, l.group.Zones, l.members.named.has, now)
 	}
 	l.calls.check, l.calls.readErr = read.Span, nil
 	l.checkLowering(now)
 	maps.DeleteFunc(l.protection.held, func(id string, _ bool) bool { return l.members.hasLeft(id) })
-	l.CrossOff(requests)
 }
 
 // CheckFailed takes in the failure of the writer's read. One that is not transient
@@ -47,9 +46,7 @@ func (l *Ledger) CheckFailed(requests []*Request, err error, transient bool, now
 			r.Answer(err)
 		}
 	}
-	if l.members.givenUp.expire(now); now.After(l.survivors.until) { // or protection would stay on for as long as reads fail
-		l.survivors = survivors{}
-	}
+	l.members.givenUp.expire(now) // or protection would stay on for as long as reads fail
 	if abandoned = l.lowering != nil && (!transient || now.Sub(l.lowering.at) > followUpLimit); abandoned {
 		l.lowering = nil
 	}
@@ -83,7 +80,8 @@ func (l *Ledger) Record(step Step, reply Reply, call Span) {
 		l.recordSize(write, step.Serves, reply.Outcome, call)
 	case Terminate:
 		reply = l.recordTermination(write, step.Serves, reply, call)
-	default: // a launch's repeats end by themselves, and must not put off the read that follows them
+	}
+	if len(step.Serves) > 0 { // a caller's tries must not put off the read that follows them
 		l.calls.failures = min(l.calls.failures, urgentFailures)
 	}
 	l.calls.inFlight, l.calls.lastWrite = false, call.Ended
@@ -99,7 +97,9 @@ func (l *Ledger) recordSize(write SetSize, serves []*Request, outcome Outcome, c
 		l.lowering = nil
 	}
 	for _, r := range serves {
-		r.Covered = r.Covered || write.Purpose == Cover && outcome != Throttled
+		if write.Purpose == Cover && outcome != Throttled {
+			r.Covered = write.To - write.From
+		}
 	}
 	if !outcome.MayHaveApplied() {
 		return
@@ -108,15 +108,15 @@ func (l *Ledger) recordSize(write SetSize, serves []*Request, outcome Outcome, c
 	case Increase:
 		l.wait.Begin(call.Began, now)
 	case GiveUp:
-		l.watchLowering(write.From, serves, now)
+		l.WatchLowering(write.From, serves, now)
 	}
 	if outcome == Applied {
 		l.acceptSize(write, serves, now)
 		return
 	}
-	l.size.unclear = &unclearSize{SetSize: write, serves: serves, until: now.Add(l.options.Settle), isOnlyOne: l.size.unclear == nil && !now.Before(l.size.mayLandUntil)}
+	l.unclear.size = &unclearSize{SetSize: write, serves: serves, until: now.Add(l.options.Settle), isOnlyOne: l.unclear.size == nil && !now.Before(l.unclear.mayLandUntil)}
 	if outcome == Unanswered {
-		l.size.mayLandUntil = l.size.unclear.until
+		l.unclear.mayLandUntil = l.unclear.size.until
 	}
 }
 
@@ -126,6 +126,7 @@ func (l *Ledger) acceptSize(write SetSize, serves []*Request, now time.Time) {
 	l.placeholders.waiting = PutFirst(l.placeholders.waiting, write.placeholders)
 	for _, id := range keep(write.launching, l.isLaunching) {
 		l.members.givenUp.add(id, now.Add(givenUpLimit))
+		l.members.named.add(id, now.Add(rememberGone))
 	}
 	if lowered := l.lowering; lowered != nil && write.Purpose == Repair {
 		filled := min(ceilDiv(max(write.To-write.From, 0), l.Capacity().Lightest), len(lowered.placeholders))
@@ -154,9 +155,9 @@ func (l *Ledger) recordTermination(write Terminate, serves []*Request, reply Rep
 	switch reply.Outcome {
 	case Busy:
 		if slices.ContainsFunc(write.Instances, l.isLaunching) {
-			l.calls.failures = 1 // it is not sent again, so the pause need not grow
+			l.calls.failures = 1 // it is not sent for long, so the pause need not grow
 			for _, r := range serves {
-				r.givesUpLaunching = true
+				r.launchingRefusals++
 			}
 		}
 	case Refused:
@@ -172,31 +173,23 @@ func (l *Ledger) recordTermination(write Terminate, serves []*Request, reply Rep
 
 func (l *Ledger) acceptTermination(write Terminate, serves []*Request, reply Reply, now time.Time) {
 	if write.Decrements() || reply.Outcome != Applied {
-		l.watchLowering(write.From, serves, now)
-	}
-	if write.Decrements() {
-		l.lowering.terminated, l.lowering.isUnclear = write.Instances[0], l.lowering.isUnclear || reply.Outcome != Applied
-		if reply.Outcome == Unanswered {
-			l.lowering.until = now.Add(l.options.Settle) // its decrement may land after a repeat has taken the instance
-		}
+		l.WatchLowering(write.From, serves, now)
 	}
 	for _, id := range write.Instances {
-		// A batch's decrement is in doubt as a whole, even where some instances are known to go.
-		if unclear := l.members.unclear[id]; reply.Outcome != Applied {
-			instance, _ := l.members.find(id)
-			if write.Decrements() {
-				unclear.hadDecrement, unclear.pendingDecrement, unclear.mayLand = true, l.WeightOf(instance), reply.Outcome == Unanswered
-			}
-			unclear.until, unclear.needsReply = now.Add(l.options.Settle), unclear.needsReply || isRetained(instance) && l.members.isNew(id)
-			put(&l.members.unclear, id, unclear)
-		}
-		if reply.Outcome == Applied || slices.Contains(reply.Named, id) {
+		if l.members.named.add(id, now.Add(rememberGone)); reply.Outcome == Applied || slices.Contains(reply.Named, id) {
 			l.members.terminate(id, now)
+			for _, r := range serves {
+				put(&r.gone, id, true)
+			}
 		}
 	}
-	if by := write.From - write.To; reply.Outcome == Applied && by > 0 {
-		l.supersede(l.size.believed-by, now)
-		l.size.possible = max(l.size.possible-by, 0)
+	switch u, by := &l.unclear, write.From-write.To; {
+	case by == 0:
+	case reply.Outcome == Applied:
+		l.moveSize(l.size.believed-by, now)
+	default: // a batch's decrement is in doubt as a whole, even where some instances are known to go
+		u.instances, u.decrement, u.until = append(u.instances, write.Instances...), u.decrement+by, now.Add(l.options.Settle)
+		l.lowering.isUnclear = true
 	}
 }
 

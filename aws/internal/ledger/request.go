@@ -58,8 +58,8 @@ type Request struct {
 	Unconfirmed bool
 	// AwaitsFollowUp says that a write for it calls for a read and maybe a repair.
 	AwaitsFollowUp bool
-	// Covered says that it has had its one [Cover]. With more, the size would chase what AWS launches.
-	Covered bool
+	// Covered is what its one [Cover] was to add. With more, the size would chase what AWS launches.
+	Covered int
 
 	answered bool
 	err      error
@@ -67,9 +67,8 @@ type Request struct {
 	sent               bool // some write was sent for it
 	failures, refusals int  // the latter are those that were not transient
 	lastFailure        error
-	// givesUpLaunching says that AWS refused to terminate its pending instances.
-	givesUpLaunching bool
-	// gone has those of its instances that have left. A warm pool can bring one back before the others have gone.
+	launchingRefusals  int // to terminate its pending instances
+	// gone has the instances that were terminated for it. A warm pool can bring one back before the others have gone.
 	gone map[string]bool
 }
 
@@ -92,8 +91,11 @@ func (r *Request) grows() bool {
 
 func (r *Request) givesUp() bool {
 	_, shrinks := r.Intent.(Shrink)
-	return shrinks || r.givesUpLaunching || len(r.deletion().Placeholders) > 0
+	return shrinks || r.givesUpLaunching() || len(r.deletion().Placeholders) > 0
 }
+
+// givesUpLaunching takes two refusals. Unlike a read, the second can't be stale about launches that have come into service meanwhile.
+func (r *Request) givesUpLaunching() bool { return r.launchingRefusals >= 2 }
 
 func (r *Request) deletion() Delete {
 	deletion, _ := r.Intent.(Delete)
@@ -140,7 +142,7 @@ func (l *Ledger) Result(r *Request, interruption error) Result {
 	switch {
 	case result.Err == nil, deletes && r.sent && len(instances)+len(waiting) == 0: // reads can show what no reply said
 		result.Offending = Delete{Instances: keep(instances, l.members.isForeign), Placeholders: launched}
-		if len(waiting) > 0 && (l.Floor() > l.Capacity().live || len(l.members.givenUp) > 0) { // else the minimum has kept them
+		if c := l.Capacity(); len(waiting) > 0 && (c.Floor > c.live || len(l.members.givenUp) > 0) { // else the minimum has kept them
 			result.Offending.Placeholders = remaining.Placeholders
 		}
 		result.Err = offence(result.Offending)
@@ -160,17 +162,6 @@ func (d Delete) count() int { return len(d.Instances) + len(d.Placeholders) }
 // remaining returns the instances of a delete that have not left.
 func (l *Ledger) remaining(r *Request) []string {
 	return keep(r.deletion().Instances, func(id string) bool { return !r.gone[id] && !l.members.hasLeft(id) })
-}
-
-// CrossOff tells the deletes that wait what the last read or write has shown of their instances.
-func (l *Ledger) CrossOff(requests []*Request) {
-	for _, r := range requests {
-		for _, id := range r.deletion().Instances {
-			if l.members.hasLeft(id) && (r.Since.Before(l.calls.check.Ended) || r.Since.Before(l.members.left[id].since)) {
-				put(&r.gone, id, true)
-			}
-		}
-	}
 }
 
 func offence(nodes Delete) (err error) {

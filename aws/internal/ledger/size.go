@@ -7,32 +7,15 @@ import "time"
 type size struct {
 	believed int
 	since    time.Time // when it was written, or first shown
-	// superseded are the sizes from before our recent writes. A read that shows one is stale.
+	// shown differs from it if the last read since was taken to be stale, and may not have been.
+	shown int
+	// superseded are the sizes that it has lately had. A read that shows one is taken to be stale.
 	superseded expiring[sizeRange]
-	// overtaken are the sizes that another writer has lately replaced.
-	overtaken expiring[int]
-	// possible is a greater size that reads have shown and that may be the true one, or 0.
-	possible      int
-	possibleUntil time.Time
-	// unclear is our last write of the size, while we can't tell whether it applied.
-	unclear *unclearSize
-	// mayLandUntil ends the time in which a write that got no answer could undo any later one.
-	mayLandUntil time.Time
+	// overtaken is the last of those that another writer replaced, or 0.
+	overtaken int
 }
 
 type sizeRange struct{ least, greatest int }
-
-type unclearSize struct {
-	SetSize
-	serves []*Request
-	until  time.Time // a read that begins after this shows the truth
-	// isOnlyOne says that no earlier write is in doubt, so that a read which shows this size shows this call.
-	isOnlyOne bool
-}
-
-func (s *size) isQuiet() bool {
-	return len(s.superseded)+len(s.overtaken)+s.possible == 0 && s.unclear == nil
-}
 
 func (s *size) isSuperseded(size int) bool {
 	for sizes := range s.superseded {
@@ -43,81 +26,65 @@ func (s *size) isSuperseded(size int) bool {
 	return false
 }
 
-// bounds returns the least and the greatest size that our writes may have left.
-func (s *size) bounds() (least, greatest int) {
-	if s.unclear == nil {
-		return s.believed, s.believed
+func (l *Ledger) supersede(least, greatest int, now time.Time) {
+	l.size.superseded.add(sizeRange{least, greatest}, now.Add(l.options.Settle))
+}
+
+func (l *Ledger) observeSize(read Span) {
+	s, shown := &l.size, l.group.Desired
+	isOld := read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
+	switch s.shown = shown; {
+	case shown == s.believed:
+	case l.showsUnclearDecrement(), !s.isSuperseded(shown) && (shown > s.believed || !isOld):
+		l.believe(shown, read.Ended)
 	}
-	return min(s.believed, s.unclear.To), max(s.believed, s.unclear.To)
+}
+
+// believe takes a size that another writer has set, or that a write of ours has left without saying so.
+func (l *Ledger) believe(shown int, now time.Time) {
+	fall := l.size.believed - shown
+	if l.supersede(l.size.believed, l.size.believed, now); fall < 0 || fall > l.unclear.decrement {
+		l.size.overtaken = l.size.believed
+	}
+	if fall > 0 && l.lowering != nil && !l.lowering.isUnclear {
+		// It is not ours to repair, unlike any decrement that the read is too old to show.
+		l.lowering.from, l.lowering.isUnclear = shown, l.members.listsTerminated()
+	}
+	l.size.believed, l.size.since, l.unclear.decrement = shown, now, max(l.unclear.decrement-max(fall, 0), 0)
+}
+
+// moveSize records that a write of ours has moved the size, from wherever unclear decrements had left it.
+func (l *Ledger) moveSize(to int, now time.Time) {
+	if other := l.size.overtaken; other > min(l.size.believed, to) { // to believe a greater one again costs no node
+		l.size.overtaken = 0
+		delete(l.size.superseded, sizeRange{other, other})
+	}
+	if to != l.size.believed || l.unclear.decrement > 0 {
+		l.supersede(l.size.believed-l.unclear.decrement, l.size.believed, now)
+	}
+	l.size.believed, l.size.shown, l.size.since = to, l.size.shown+to-l.size.believed, now
+}
+
+// setSize records an absolute write that applied, which ends every doubt.
+func (l *Ledger) setSize(to int, now time.Time) {
+	if unclear := l.unclear.size; unclear != nil && unclear.To != to {
+		l.supersede(unclear.To, unclear.To, now)
+	}
+	l.moveSize(to, now)
+	l.size.shown, l.unclear.size, l.unclear.decrement = to, nil, 0
+}
+
+// possibleSize returns a size that a read has shown and that may be the true one. Another writer may have put it
+// back, unless the read lists an instance that we have terminated and no warm pool can have returned.
+func (l *Ledger) possibleSize() int {
+	if l.members.listsTerminated() && !l.group.WarmPool {
+		return l.size.believed
+	}
+	return max(l.size.believed, l.size.shown)
 }
 
 // NeedsSettlingRead reports a size in doubt that no follow-up is reading already. A read
 // after the settling time ends the doubt, and is made unasked: the next request may get none.
 func (l *Ledger) NeedsSettlingRead(now time.Time) bool {
-	isInDoubt := l.size.possible > 0 || l.readBegan.After(l.calls.lastWrite) && l.group.Desired != l.size.believed
-	return isInDoubt && !l.followsUp() && l.readBegan.Sub(l.size.since) < l.options.Settle && now.Sub(l.readBegan) < pollLife
-}
-
-func (l *Ledger) observeSize(read Span) {
-	s, shown := &l.size, l.group.Desired
-	s.superseded.expire(read.Began)
-	s.overtaken.expire(read.Began)
-	if !read.Began.Before(s.possibleUntil) {
-		s.possible = 0
-	}
-	switch decremented := l.members.confirmDecrements(shown < s.believed, s.isSuperseded(shown)); {
-	case shown == s.believed:
-	case shown < s.believed && shown >= s.believed-decremented:
-		l.supersede(shown, read.Ended)
-	case s.isSuperseded(shown):
-		// The read is stale, or another writer has put the size back. One that lists
-		// an instance which we terminated is surely stale, unless a warm pool can bring it back.
-		if shown > s.believed && (l.group.WarmPool || !l.members.listsTerminated()) {
-			s.possible = max(s.possible, shown)
-		}
-	case s.unclear != nil && shown == s.unclear.To:
-		if s.unclear.isOnlyOne {
-			s.mayLandUntil = time.Time{}
-		}
-		l.acceptSize(s.unclear.SetSize, s.unclear.serves, read.Ended)
-	case shown < s.believed && read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches(): // so the read is stale
-	default: // another writer's size wins
-		if l.lowering != nil && shown < s.believed && !l.lowering.isUnclear {
-			// It is not ours to repair, unlike any decrement that the read is too old to show.
-			l.lowering.from, l.lowering.isUnclear = shown, l.members.listsTerminated()
-		}
-		if shown < s.believed && s.overtaken.has(shown) { // this may be the earlier read
-			s.possible, s.possibleUntil = max(s.possible, s.believed), read.Ended.Add(l.options.Settle)
-		}
-		s.overtaken.add(s.believed, read.Ended.Add(l.options.Settle))
-		delete(s.superseded, sizeRange{s.believed, s.believed}) // so that it is believed if it shows again
-		s.believed, s.since = shown, read.Ended
-	}
-	if s.unclear != nil && !read.Began.Before(s.unclear.until) {
-		s.unclear = nil
-	}
-}
-
-// supersede records that a write of ours has moved the size, from wherever unclear terminations had left it.
-func (l *Ledger) supersede(to int, now time.Time) {
-	_, pending := l.members.pendingDecrements()
-	if before := (sizeRange{l.size.believed - pending, l.size.believed}); before != (sizeRange{to, to}) {
-		l.size.superseded.add(before, now.Add(l.options.Settle))
-	}
-	for size, until := range l.size.overtaken {
-		if size < to { // to believe a greater one costs no node
-			l.size.superseded.add(sizeRange{size, size}, until)
-		}
-	}
-	l.size.believed, l.size.since = to, now
-}
-
-// setSize records an absolute write that applied, which ends every doubt.
-func (l *Ledger) setSize(to int, now time.Time) {
-	l.supersede(to, now)
-	if unclear := l.size.unclear; unclear != nil && unclear.To != to {
-		l.size.superseded.add(sizeRange{unclear.To, unclear.To}, now.Add(l.options.Settle))
-	}
-	l.size.possible, l.size.possibleUntil, l.size.unclear = 0, time.Time{}, nil
-	l.members.endDecrements(func(string) bool { return true })
+	return l.size.shown != l.size.believed && !l.followsUp() && l.readBegan.Sub(l.size.since) < l.options.Settle && now.Sub(l.readBegan) < pollLife
 }

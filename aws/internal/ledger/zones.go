@@ -24,30 +24,16 @@ func (l *Ledger) SetZones(zones Zones, now time.Time) {
 // NewSerial returns a number that no placeholder has had.
 func (l *Ledger) NewSerial() int64 { return l.placeholders.newSerial() }
 
-// Launched takes in the instances that a launch's reply names, and the size that
-// is to hold them. Until that is written, AWS may show any of the others.
-func (l *Ledger) Launched(instances []discovery.Instance, size int, others []int, now time.Time) {
+// Launched takes in the instances that a launch's reply names, and the size that is
+// to hold them. Reads may still show any that AWS could have made of it, from least to greatest.
+func (l *Ledger) Launched(instances []discovery.Instance, size, least, greatest int, now time.Time) {
 	for _, instance := range instances {
 		l.members.standIns.add(instance, now.Add(l.options.Settle))
 	}
 	l.members.list(l.group.Instances, now)
 	l.setSize(size, now)
-	for _, other := range keep(others, func(other int) bool { return other != size }) {
-		l.size.superseded.add(sizeRange{other, other}, now.Add(l.options.Settle))
-	}
-	if l.lowering != nil {
-		l.lowering.until = time.Time{}
-	}
+	l.supersede(least, greatest, now)
 	l.reconcile(now)
-}
-
-// WatchForLaunches has the size repaired, up to most, for the instances beyond an earlier
-// surplus. If the launch is unclear, that goes on for the settling time.
-func (l *Ledger) WatchForLaunches(most, surplus int, unclear bool, now time.Time) {
-	l.watchLowering(most, nil, now)
-	if l.lowering.surplus = surplus; unclear {
-		l.lowering.until = now.Add(l.options.Settle)
-	}
 }
 
 // HasTriedToRead reports whether the writer has read the group since its last write, or has failed to.
@@ -68,4 +54,4 @@ func (l *Ledger) Growth(r *Request, target int, now time.Time) int {
 }
 
 // HasUnclearSize reports that our last write of the size may or may not have applied.
-func (l *Ledger) HasUnclearSize() bool { return l.size.unclear != nil }
+func (l *Ledger) HasUnclearSize() bool { return l.unclear.size != nil }

@@ -19,18 +19,19 @@ const (
 type queue struct {
 	waiters []*waiter
 	running bool // whether a writer serves it
-	// interrupt ends the writer's pause, or a read that only callers need.
-	interrupt          context.CancelFunc
-	pausing, followsUp bool
-	// resume restarts the writer for a follow-up that no caller waits for.
-	resume *time.Timer
+	// interrupt ends the writer's wait for a read or a turn, unless a follow-up needs that.
+	interrupt context.CancelFunc
+	followsUp bool
+	resume    *time.Timer // restarts the writer after a pause
+	// served are the requests of the write in flight, and sent is closed once that is answered.
+	served []*ledger.Request
+	sent   chan struct{}
 }
 
 // waiter is a caller that waits for its request.
 type waiter struct {
 	*ledger.Request
 	released chan struct{}
-	sent     chan struct{} // set while a write for it is in flight, and closed after
 }
 
 func (q *queue) requests() []*ledger.Request {
@@ -97,10 +98,7 @@ func (g *Group) enqueue(ctx context.Context, w *waiter) bool {
 		}
 	}
 	g.queue.waiters = append(g.queue.waiters, w)
-	if g.queue.pausing {
-		g.queue.interrupt()
-	}
-	g.startWriter(context.WithoutCancel(ctx), false)
+	g.startWriter(context.WithoutCancel(ctx))
 	return true
 }
 
@@ -110,15 +108,15 @@ func (g *Group) withdraw(ctx context.Context, w *waiter, interruption error) led
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.queue.waiters = slices.DeleteFunc(g.queue.waiters, func(other *waiter) bool { return other == w })
-	if sent := w.sent; sent != nil {
+	if sent := g.queue.sent; slices.Contains(g.queue.served, w.Request) {
 		g.mu.Unlock()
 		select {
 		case <-sent:
 		case <-ctx.Done():
 		}
 		g.mu.Lock()
-		w.Unconfirmed = w.Unconfirmed || w.sent != nil
-	} else if len(g.queue.waiters) == 0 && g.queue.running && (!g.queue.followsUp || g.queue.pausing) {
+		w.Unconfirmed = w.Unconfirmed || slices.Contains(g.queue.served, w.Request)
+	} else if len(g.queue.waiters) == 0 && g.queue.running && !g.queue.followsUp {
 		g.queue.interrupt()
 	}
 	return g.ledger.Result(w.Request, interruption)

@@ -62,7 +62,7 @@ func (s *Scaler) Now() time.Time {
 // planner is a ledger, with or without zones on top.
 type planner interface {
 	Plan([]*ledger.Request, time.Time) ledger.Plan
-	Check([]*ledger.Request, ledger.Read, time.Time)
+	Check(ledger.Read, time.Time)
 	Record(ledger.Step, ledger.Reply, ledger.Span)
 	GroupDeleted()
 }
@@ -103,7 +103,7 @@ func (g *Group) Observe(observed discovery.Group, read ledger.Span, wantsZones b
 		g.show(g.view())
 	}
 	if g.ledger.NeedsSettlingRead(read.Ended) {
-		g.startWriter(context.Background(), false)
+		g.startWriter(context.Background())
 	}
 }
 

@@ -4,40 +4,33 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/asgprovider/asgprovider/aws/internal/awsapi"
 	"github.com/asgprovider/asgprovider/aws/internal/ledger"
 	"github.com/asgprovider/asgprovider/aws/internal/pace"
-	"github.com/asgprovider/asgprovider/internal/poll"
 )
 
 // startWriter starts the group's writer unless it runs. The caller holds the lock.
 // The context never ends, since a write that is cut off has an unknown outcome.
-func (g *Group) startWriter(ctx context.Context, hasPaused bool) {
+func (g *Group) startWriter(ctx context.Context) {
 	if g.queue.running {
 		return
 	}
 	g.queue.running, g.queue.interrupt = true, func() {}
 	go func() {
-		for g.step(ctx, hasPaused) {
-			hasPaused = false
+		for g.step(ctx) {
 		}
 	}()
 }
 
 // step carries out the next step, and is false once the writer should end.
-func (g *Group) step(ctx context.Context, hasPaused bool) bool {
+func (g *Group) step(ctx context.Context) bool {
 	waiting, interrupt := context.WithCancel(ctx)
 	defer interrupt()
-	step, more := g.plan(ctx, interrupt, hasPaused)
-	switch {
-	case !more:
+	step, isDue := g.plan(ctx, interrupt)
+	if !isDue {
 		return false
-	case step.Pause > 0:
-		// A caller that comes or goes ends the pause, and the step is planned anew.
-		return poll.Sleep(waiting, step.Pause) != nil || g.step(ctx, true)
 	}
 	if !step.Deadline.IsZero() {
 		waiting, interrupt = context.WithDeadline(waiting, step.Deadline)
@@ -55,21 +48,19 @@ func (g *Group) step(ctx context.Context, hasPaused bool) bool {
 	return true
 }
 
-func (g *Group) plan(ctx context.Context, interrupt context.CancelFunc, hasPaused bool) (step ledger.Step, more bool) {
+// plan leaves a pause to a timer, so that no goroutine idles. A new caller ends it, as the step is planned anew.
+func (g *Group) plan(ctx context.Context, interrupt context.CancelFunc) (step ledger.Step, isDue bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	q := &g.queue
 	plan := g.planner.Plan(q.requests(), g.scaler.Now())
-	if q.accept(plan); hasPaused {
-		plan.Pause = 0
-	}
-	q.running = len(q.waiters) > 0 || plan.FollowsUp && plan.Pause == 0
-	q.interrupt, q.pausing, q.followsUp = interrupt, q.running && plan.Pause > 0, plan.FollowsUp
-	if q.resume != nil {
+	if q.accept(plan); q.resume != nil {
 		q.resume.Stop()
 	}
-	if !q.running && plan.FollowsUp { // no goroutine idles, which a user's test would take for a leak
-		q.resume = time.AfterFunc(plan.Pause, func() { g.Update(func() { g.startWriter(ctx, true) }) })
+	hasWork := len(q.waiters) > 0 || plan.FollowsUp
+	q.running, q.interrupt, q.followsUp = hasWork && plan.Pause <= 0, interrupt, plan.FollowsUp
+	if hasWork && !q.running {
+		q.resume = time.AfterFunc(plan.Pause, func() { g.Update(func() { g.startWriter(ctx) }) })
 	}
 	return plan.Step, q.running
 }
@@ -85,9 +76,8 @@ func (g *Group) write(ctx context.Context, turn awsapi.Turn) {
 	g.ledger.Sending(plan.Step)
 	protect, protects := plan.Write.(ledger.Protect)
 	sent := make(chan struct{})
-	served := slices.DeleteFunc(slices.Clone(g.queue.waiters), func(w *waiter) bool { return protects || !slices.Contains(plan.Serves, w.Request) })
-	for _, w := range served {
-		w.sent = sent
+	if !protects {
+		g.queue.served, g.queue.sent = plan.Serves, sent
 	}
 	g.mu.Unlock()
 
@@ -100,10 +90,7 @@ func (g *Group) write(ctx context.Context, turn awsapi.Turn) {
 	logReply(logger, plan.Step, reply)
 	g.Update(func() {
 		g.planner.Record(plan.Step, reply, ledger.Span{Began: began, Ended: g.scaler.Now()})
-		g.ledger.CrossOff(g.queue.requests())
-		for _, w := range served {
-			w.sent = nil
-		}
+		g.queue.served = nil
 	})
 	close(sent)
 }
@@ -135,7 +122,7 @@ func (g *Group) read(ctx context.Context, reads *sharedReads, own *sharer) {
 		}
 		switch {
 		case err == nil:
-			g.planner.Check(g.queue.requests(), read, g.scaler.Now())
+			g.planner.Check(read, g.scaler.Now())
 		case ctx.Err() != nil: // nobody waits for it any more
 		case g.ledger.CheckFailed(g.queue.requests(), err, awsapi.IsTransient(err), g.scaler.Now()):
 			g.scaler.options.Logger.Error("could not check a lowered size; AWS may terminate an instance", "group", g.name, "error", err)

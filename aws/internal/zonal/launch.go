@@ -1,6 +1,7 @@
 package zonal
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -16,11 +17,11 @@ import (
 )
 
 const (
-	// maxFailures ends the repeats of a launch, or of the write that makes the size hold it.
-	maxFailures = 20
-	// triesBeforeRepair is how often a launch goes unanswered before new instances are taken to be its own.
-	triesBeforeRepair = 3
-	failurePause      = 300 * time.Millisecond
+	// maxRepeats is how often a launch goes unanswered before it is taken to have launched all.
+	maxRepeats = 5
+	// maxFailures ends the wait for a launch in progress, and the repeats of the write that makes the size hold it.
+	maxFailures  = 20
+	failurePause = 300 * time.Millisecond
 )
 
 const holdLaunch ledger.Purpose = "make the size agree with a launch"
@@ -35,9 +36,8 @@ type Launch struct {
 	// Token makes it safe to repeat.
 	Token string
 
-	from    int // the size that the launched weight is added to
-	surplus int // what AWS ran beyond that, as while it replaces instances
-	nodes   int // that the caller wants, which may be more than one call takes
+	from  int // the size that the launched weight is added to
+	nodes int // that the caller wants, which may be more than one call takes
 }
 
 // LogValue describes the write.
@@ -45,22 +45,25 @@ func (w Launch) LogValue() slog.Value {
 	return slog.GroupValue(slog.String("zone", w.Zone), slog.Int("asked", w.Units))
 }
 
-// launching is the launch that the writer is seeing through. At most one of its first two is set.
+// launching is the launch that the writer is seeing through.
 type launching struct {
-	unanswered *ledger.Step
+	Launch
+	// unanswered is the request, until AWS has answered the launch or we have stopped asking.
+	unanswered *ledger.Request
 	// launched are the instances that the size is not yet known to hold, and needed the size that does.
 	launched []discovery.Instance
 	needed   int
-	readings []int // the sizes that AWS may have, until it is written
-	isShort  bool  // fewer came than were asked for
-	refused  int   // a size that AWS would not take for them, or 0
-	failures int
+	// most is as far as AWS's own launches may have taken the group meanwhile.
+	most      int
+	isRefused bool // AWS would not take the size
+	failures  int
+	failedAt  time.Time
 }
 
 // Plan is the ledger's, with an increase for a zone turned into a launch.
 func (g *Group) Plan(requests []*ledger.Request, now time.Time) ledger.Plan {
-	if g.unanswered != nil || g.launched != nil {
-		return g.followUp(now)
+	if g.launching != nil {
+		return ledger.Plan{Step: g.followUp(now), FollowsUp: true, HoldsCallers: true}
 	}
 	plan := g.Ledger.Plan(requests, now)
 	raise, _ := plan.Write.(ledger.SetSize)
@@ -76,71 +79,64 @@ func (g *Group) Plan(requests []*ledger.Request, now time.Time) ledger.Plan {
 	case !g.split || g.block(now) != nil || g.HasUnclearSize():
 	// Unequal weights overshoot. No size is sure to hold that near the maximum, or while AWS is launching too.
 	case c.Heaviest > c.Lightest && (raise.To+2*(c.Heaviest-c.Lightest) > g.Group().Limits.Max || c.Surplus+c.Waiting > 0):
-	case base > raise.From && r.Covered:
+	case base > raise.From && r.Covered > 0:
 	// AWS would add the launch to a size that leaves some instances out, and trim it.
 	case base > raise.From:
 		plan.Write = ledger.SetSize{From: raise.From, To: base, Purpose: ledger.Cover}
 	default:
-		plan.Write = Launch{Zone: r.Zone, Units: min(nodes, ledger.MaxBatch) * c.Lightest, Token: rand.Text(), from: raise.From, surplus: c.Surplus * c.Heaviest, nodes: nodes}
+		plan.Write = Launch{Zone: r.Zone, Units: min(nodes, ledger.MaxBatch) * c.Lightest, Token: rand.Text(), from: raise.From, nodes: nodes}
 	}
 	return plan
 }
 
 // followUp sends nothing else until AWS has answered a launch and the size holds it.
 // Meanwhile AWS may take the new instances for a surplus, so a read gets one try.
-func (g *Group) followUp(now time.Time) ledger.Plan {
-	plan := g.Ledger.Plan(nil, now)
-	plan.FollowsUp, plan.HoldsCallers, plan.Grows = true, true, true
-	switch write, _ := plan.Write.(ledger.SetSize); {
-	case !g.HasTriedToRead():
-		plan.Write, plan.Pause = nil, 0
-		return plan
-	case g.launched != nil:
-		if plan.Write = g.correction(now); plan.Write == nil { // only a poll has shown that, so read on at the ledger's pace
-			return plan
-		}
-	case write.Purpose != ledger.Repair, g.failures < triesBeforeRepair: // an answer to the repeat would tell what a repair must guess
-		plan.Write, plan.Serves = g.unanswered.Write, g.unanswered.Serves
-	}
-	plan.Pause, plan.Deadline = min(time.Duration(g.failures)*failurePause, time.Second), time.Time{}
-	return plan
-}
-
-// correction returns the next write that makes the size agree with a launch, or nil if it does.
-func (g *Group) correction(now time.Time) ledger.Write {
-	group, c, floor := g.Group(), g.Capacity(), g.Floor()
-	isListed := slices.ContainsFunc(group.Instances, func(i discovery.Instance) bool { return i.ID == g.launched[0].ID })
-	needed, most := min(g.needed, floor), group.AWSLimits.Max
-	if g.refused > 0 { // the read's maximum may be stale, and AWS's refusal is not
-		most = min(most, g.refused-1)
-	} else if !isListed {
-		most = max(most, min(needed, g.needed-c.Heaviest+c.Lightest))
-	}
+func (g *Group) followUp(now time.Time) ledger.Step {
+	l, c, shown := g.launching, g.Capacity(), g.Group().Desired
+	step := ledger.Step{Grows: true, Pause: l.failedAt.Add(min(time.Duration(l.failures)*failurePause, time.Second)).Sub(now)}
 	// What AWS has added beyond the launch is given up, as far as it has not been filled.
-	shown := group.Desired
-	goal := min(max(c.Size, needed, min(shown, floor)), most)
+	goal := max(c.Size, min(max(l.needed, shown), c.Floor))
 	switch protect, mustProtect := g.NextProtection(now); {
-	case needed-most >= c.Lightest: // AWS would trim as much, and pick older instances
-		return ledger.Terminate{From: shown, To: shown, Instances: []string{g.launched[len(g.launched)-1].ID}}
-	case isListed && shown == goal && shown == c.Size:
-		return nil
-	case mustProtect && (shown > goal || g.isShort && !isListed):
-		return protect
+	case l.unanswered != nil:
+		step.Write, step.Serves = l.Launch, []*ledger.Request{l.unanswered}
+	case !g.HasTriedToRead():
+		step.Pause = 0
+	case l.isRefused: // the maximum has fallen, so AWS would trim as much, and pick older instances
+		step.Write = ledger.Terminate{From: shown, To: shown, Instances: []string{l.launched[len(l.launched)-1].ID}}
+	case mustProtect && goal < max(shown, l.from+l.Units):
+		step.Write = protect
+	default:
+		step.Write = ledger.SetSize{From: shown, To: goal, Purpose: holdLaunch}
 	}
-	return ledger.SetSize{From: shown, To: goal, Purpose: holdLaunch}
+	return step
 }
 
 // Check takes in the writer's own read, which may show that the size holds a launch.
-func (g *Group) Check(requests []*ledger.Request, read ledger.Read, now time.Time) {
-	if g.Ledger.Check(requests, read, now); g.launched != nil && g.correction(now) == nil {
-		g.launching = launching{}
-		g.Launched(nil, read.Group.Desired, nil, now) // which ends every doubt about it
+func (g *Group) Check(read ledger.Read, now time.Time) {
+	g.Ledger.Check(read, now)
+	l, c := g.launching, g.Capacity()
+	isNew := func(i discovery.Instance) bool { return len(l.launched) > 0 && i.ID == l.launched[0].ID }
+	if l != nil && read.Group.Desired == c.Size && c.Size >= min(l.needed, c.Floor) && slices.ContainsFunc(read.Group.Instances, isNew) {
+		g.endLaunch(c.Size, now)
 	}
+}
+
+// expect has the ledger believe a size, whatever reads show that AWS made of the launch.
+func (g *Group) expect(instances []discovery.Instance, size int, now time.Time) {
+	l := g.launching
+	g.Launched(instances, size, l.from, max(l.from+l.Units, l.needed), now)
+}
+
+func (g *Group) endLaunch(size int, now time.Time) {
+	if g.expect(nil, size, now); g.launching.most > size {
+		g.WatchLowering(g.launching.most, nil, now)
+	}
+	g.launching = nil
 }
 
 // GroupDeleted ends the follow-up of a launch too.
 func (g *Group) GroupDeleted() {
-	g.launching = launching{}
+	g.launching = nil
 	g.Ledger.GroupDeleted()
 }
 
@@ -155,40 +151,36 @@ func (g *Group) Record(step ledger.Step, reply ledger.Reply, call ledger.Span) {
 			g.asked = slices.Repeat([]string{step.Serves[0].Zone}, min(g.Growth(step.Serves[0], 0, call.Ended), ledger.MaxPlaceholders))
 		}
 	}
-	if g.Ledger.Record(step, reply, call); g.launched != nil {
+	if g.Ledger.Record(step, reply, call); g.launching != nil {
 		g.recordCorrection(step.Write, reply, call.Ended)
 	}
 }
 
 func (g *Group) recordCorrection(write ledger.Write, reply ledger.Reply, now time.Time) {
+	l := g.launching
 	size, setsSize := write.(ledger.SetSize)
-	_, terminates := write.(ledger.Terminate)
-	switch {
-	case terminates && reply.Outcome.MayHaveApplied():
-		last := g.launched[len(g.launched)-1]
-		g.addShortfall(last.Zone, 1, activity.Failure{Code: activity.Unclassified, Message: "the launch passed the group's maximum; raise the maximum"}, now)
-		if g.launched, g.needed = g.launched[:len(g.launched)-1], g.needed-last.Weight; len(g.launched) == 0 {
-			g.launched, g.needed = []discovery.Instance{last}, 0 // only the size is left to mend
+	switch _, terminates := write.(ledger.Terminate); {
+	case reply.Outcome == ledger.Throttled:
+	case terminates: // whether or not AWS lets it go, the size can't hold it
+		last := l.launched[len(l.launched)-1]
+		if reply.Outcome.MayHaveApplied() {
+			g.addShortfall(l.Zone, 1, activity.Failure{Code: activity.Unclassified, Message: "the launch passed the group's maximum; raise the maximum"}, now)
 		}
-	case terminates && reply.Outcome == ledger.Busy: // AWS keeps it while it launches
-		g.needed = 0
+		l.launched, l.needed, l.isRefused = l.launched[:len(l.launched)-1], l.needed-last.Weight, false
+		g.expect(nil, min(g.Capacity().Size, l.needed), now)
 	case setsSize && reply.Outcome == ledger.Applied:
-		g.Launched(nil, size.To, g.readings, now) // only now are those superseded
-		g.launching = launching{}
-	case g.failures >= maxFailures:
-		g.launching = launching{}
-	case setsSize && reply.Outcome == ledger.Refused:
+		g.endLaunch(size.To, now)
+	case reply.Outcome != ledger.Applied:
 		// With the whole launch taken back, a size that is lower still could only cost an older node.
-		if g.refused = size.To; g.needed == 0 {
-			g.launching = launching{}
+		l.isRefused, l.failures, l.failedAt = setsSize && reply.Outcome == ledger.Refused, l.failures+1, now
+		if l.isRefused && len(l.launched) == 0 || !l.isRefused && l.failures >= maxFailures {
+			g.launching = nil
 		}
-	case reply.Outcome != ledger.Applied && reply.Outcome != ledger.Throttled:
-		g.failures++
 	}
 }
 
 func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply, call ledger.Span) {
-	r, isRepeat, now := step.Serves[0], g.unanswered != nil, call.Ended
+	r, isRepeat, now := step.Serves[0], g.launching != nil, call.Ended
 	if activity.Classify(reply.LaunchError).Code == activity.PermissionDenied && len(reply.Launched) == 0 {
 		// This call acts with our permissions, and an ordinary launch with AWS's own.
 		reply = ledger.Reply{Outcome: ledger.Denied, Err: errors.New(reply.LaunchError)}
@@ -198,35 +190,36 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 	}
 	switch g.Ledger.Record(step, reply, call); {
 	case reply.Outcome == ledger.Applied:
-		g.launching = launching{}
 		g.recordInstances(write, r, reply, now)
 	case reply.Outcome == ledger.Throttled:
-	case isRepeat && reply.Unrecognised:
-		g.launching = launching{}
+	case isRepeat && reply.Unrecognised, !isRepeat && reply.Outcome == ledger.Refused && r.Refusals() > 1: // the first may be of a change that the next read shows
+		g.launching = nil
 		g.refuse(LaunchUnsupported, reply.Err, now)
 	case isRepeat || reply.Outcome.MayHaveApplied():
-		if reply.Outcome.MayHaveApplied() { // should we never learn what launched, a repair makes room for it
-			g.WatchForLaunches(write.from+write.Units+greatestOvershoot(g.Capacity()), write.surplus, true, now)
-		}
-		r.Unconfirmed, g.unanswered = true, &ledger.Step{Write: write, Serves: []*ledger.Request{r}}
-		if g.failures++; g.failures >= maxFailures {
-			g.launching = launching{}
+		l := cmp.Or(g.launching, &launching{Launch: write, unanswered: r})
+		g.launching, l.failedAt, r.Unconfirmed, r.AwaitsFollowUp = l, now, true, true
+		if l.failures++; l.failures >= maxFailures || l.failures >= maxRepeats && reply.Outcome != ledger.Busy {
 			r.Answer(reply.Err)
+			g.hold(write, nil, write.Units, r.Covered, now) // a spare node is better than one that AWS trims
 		}
 	case reply.Outcome == ledger.Denied:
 		g.refuse(LaunchDenied, reply.Err, now)
 	case reply.Outcome == ledger.Refused && activity.IsZonalShift(reply.Err.Error()):
 		g.recordInstances(write, r, ledger.Reply{LaunchError: reply.Err.Error()}, now)
-	case reply.Outcome == ledger.Refused && r.Refusals() > 1: // the first may be of a change that the next read shows
-		g.refuse(LaunchUnsupported, reply.Err, now)
 	}
 }
 
-func greatestOvershoot(c ledger.Capacity) int {
-	if c.Heaviest == c.Lightest {
-		return 0
+// hold begins to make the size agree with the units that have launched. While a reply was lost, another writer may have raised it.
+func (g *Group) hold(write Launch, instances []discovery.Instance, units int, covered int, now time.Time) {
+	c, l := g.Capacity(), &launching{Launch: write, launched: instances, needed: write.from + units, most: write.from + write.Units}
+	if c.Heaviest > c.Lightest { // ours can overshoot, and so can one of AWS's own since our read
+		l.most += max(2*(c.Heaviest-1)-covered, 0)
 	}
-	return c.Heaviest - 1
+	if g.launching = l; c.Size > max(l.needed, write.from+write.Units) {
+		g.expect(instances, c.Size, now)
+	} else {
+		g.expect(instances, l.needed, now)
+	}
 }
 
 func (g *Group) refuse(code discovery.BlockCode, err error, now time.Time) {
@@ -238,31 +231,20 @@ func (g *Group) refuse(code discovery.BlockCode, err error, now time.Time) {
 }
 
 func (g *Group) recordInstances(write Launch, r *ledger.Request, reply ledger.Reply, now time.Time) {
-	c, units := g.Capacity(), 0
-	for _, instance := range reply.Launched {
-		instance.Zone, instance.State, instance.Weight = write.Zone, astypes.LifecycleStatePending, g.WeightOf(instance)
-		g.launched, units = append(g.launched, instance), units+instance.Weight
+	instances, units, lightest := slices.Clone(reply.Launched), 0, g.Capacity().Lightest
+	for i := range instances {
+		instances[i].Zone, instances[i].State, instances[i].Weight = write.Zone, astypes.LifecycleStatePending, g.WeightOf(instances[i])
+		units += instances[i].Weight
 	}
-	g.needed, g.isShort = write.from+units, units < write.Units
-	// AWS does document that a launch which brings nothing leaves the size alone.
-	if g.readings = []int{write.from, write.from + units, write.from + write.Units}; units > 0 && slices.Contains(g.readings, c.Size) {
-		g.Launched(g.launched, g.needed, g.readings, now)
-	} else if units > 0 { // while the reply was lost, another writer set the size
-		g.Launched(g.launched, max(c.Size, g.needed), nil, now)
+	if g.launching = nil; units > 0 { // AWS does document that a launch which brings nothing leaves the size alone
+		g.hold(write, instances, units, r.Covered, now)
 	}
-	came := (units + c.Lightest - 1) / c.Lightest
-	if g.isShort {
+	came, isShort := (units+lightest-1)/lightest, units < write.Units
+	if isShort {
 		g.recordShortfall(write, write.nodes-came, reply.LaunchError, now)
 	}
-	most := write.from + write.Units // AWS may fill what it added for a shortfall
-	if !r.Covered {
-		most = max(most, g.needed+c.Heaviest-c.Lightest) // or have overshot with a launch of its own since our read
-	}
-	if units > 0 && most > g.needed {
-		g.WatchForLaunches(most, write.surplus, false, now)
-	}
 	r.Unconfirmed, r.AwaitsFollowUp = true, true // should a later call for it fail
-	if _, grows := r.Intent.(ledger.Grow); g.isShort || came >= write.nodes {
+	if _, grows := r.Intent.(ledger.Grow); isShort || came >= write.nodes {
 		r.Answer(nil)
 	} else if grows {
 		r.Intent = ledger.Grow{Nodes: write.nodes - came}

@@ -45,7 +45,7 @@ type Group struct {
 	shiftedUntil map[string]time.Time // by zone
 	// shortfall are the nodes that a launch did not bring. The size does not cover them.
 	shortfall []missedNode
-	launching
+	launching *launching // nil between launches
 
 	live    map[string]int   // nodes by zone, when the placeholders were last placed
 	asked   []string         // the zones of the next placeholders, after an ordinary increase
