@@ -116,15 +116,15 @@ func (s *stack) addWhyCase(c whyCase) {
 }
 
 // whyReport is the part of the command's JSON that the scenarios read.
-type whyReport struct {
-	Pods []struct {
-		Workloads  []struct{ Name string }
-		Answer     string
-		Wakes      []string
-		Obstacles  []whyObstacle
-		Groups     []whyGroup
-		Autoscaler struct{ Reason string }
-	}
+type whyReport struct{ Pods []whyPod }
+
+type whyPod struct {
+	Workloads  []struct{ Name string }
+	Answer     string
+	Wakes      []string
+	Obstacles  []whyObstacle
+	Groups     []whyGroup
+	Autoscaler struct{ Reason string }
 }
 
 type whyGroup struct {
@@ -197,6 +197,13 @@ func TestWhyForetellsWhatTheAutoscalerDoes(t *testing.T) {
 	s.waitLoops(3)
 	s.wantSizes(sizes)
 
+	// The core sends its events in the background, and may have refused the pod once before it woke the group.
+	s.waitFor("the refusal that follows the failed scale-up", func() bool {
+		_, report, _ := s.why()
+		return slices.ContainsFunc(report.Pods, func(pod whyPod) bool {
+			return pod.Workloads[0].Name == soldOut && pod.Autoscaler.Reason == "NotTriggerScaleUp"
+		})
+	})
 	got, report, _ := s.why()
 	if diff := cmp.Diff(after, got); diff != "" {
 		t.Errorf("afterwards (-want +got):\n%s", diff)
