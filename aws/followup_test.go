@@ -95,3 +95,15 @@ func TestACallersFailedWritesDoNotPutOffARepair(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestSlowActivitiesKeepNoCallerForAFollowUp(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Inject(awstest.Fault{Action: awstest.DescribeScalingActivities, Kind: awstest.Slow, Lag: 1200 * time.Millisecond})
+		began := time.Now()
+		w.ok(w.delete(w.machines()[0]))
+		equal(w, "one read before and one after", 2400*time.Millisecond, time.Since(began).Round(100*time.Millisecond))
+		time.Sleep(time.Minute)
+	})
+}

@@ -15,8 +15,9 @@ const (
 
 // calls is how the writer's reads and writes have fared.
 type calls struct {
-	check   Span  // the writer's last read; zero once a failure has voided it
-	readErr error // why its reads have failed since
+	check     Span      // the writer's last read; zero once a failure has voided it
+	checkedAt time.Time // when its activities were in too
+	readErr   error     // why its reads have failed since
 
 	inFlight        bool
 	lastWrite       time.Time // when the last write that may move the size ended

@@ -73,13 +73,6 @@ func Serials(placeholders []Placeholder, count int, test func(Placeholder) bool)
 // PutFirst returns the placeholders with the named ones in front, where they are the first to go.
 func PutFirst(placeholders []Placeholder, serials []int64) []Placeholder {
 	named := sets.New(serials...)
-	var first, rest []Placeholder
-	for _, placeholder := range placeholders {
-		if named.Has(placeholder.Serial) {
-			first = append(first, placeholder)
-		} else {
-			rest = append(rest, placeholder)
-		}
-	}
-	return slices.Concat(first, rest)
+	isNamed := func(p Placeholder) bool { return named.Has(p.Serial) }
+	return append(keep(placeholders, isNamed), slices.DeleteFunc(slices.Clone(placeholders), isNamed)...)
 }

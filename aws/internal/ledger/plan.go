@@ -110,7 +110,7 @@ func (p *planner) next(open []*Request) Step {
 	if len(p.requests) == 0 {
 		pause = max(pause, min(p.readBegan.Sub(p.calls.lastWrite), p.options.Settle)/4)
 	}
-	return Step{Pause: max(check.Ended.Add(pause).Sub(p.now), 0)}
+	return Step{Pause: max(p.calls.checkedAt.Add(pause).Sub(p.now), 0)}
 }
 
 // withoutRead plans while the writer's reads fail. After a while, increases and

@@ -31,7 +31,7 @@ func (l *Ledger) Check(read Read, now time.Time) {
 	if l.observe(read, now); read.Activities != nil && !read.IsShared {
 		l.wait.Observe(read.Activities, l.group.Zones, l.members.named.has, now)
 	}
-	l.calls.check, l.calls.readErr = read.Span, nil
+	l.calls.check, l.calls.checkedAt, l.calls.readErr = read.Span, now, nil
 	l.checkLowering(now)
 	maps.DeleteFunc(l.protection.held, func(id string, _ bool) bool { return l.members.hasLeft(id) })
 }

@@ -161,7 +161,7 @@ func (g *Group) recordCorrection(write ledger.Write, reply ledger.Reply, now tim
 	size, setsSize := write.(ledger.SetSize)
 	switch _, terminates := write.(ledger.Terminate); {
 	case reply.Outcome == ledger.Throttled:
-	case terminates: // whether or not AWS lets it go, the size can't hold it
+	case terminates && reply.Outcome != ledger.Unreached: // whether or not AWS lets it go, the size can't hold it
 		last := l.launched[len(l.launched)-1]
 		if reply.Outcome.MayHaveApplied() {
 			g.addShortfall(l.Zone, 1, activity.Failure{Code: activity.Unclassified, Message: "the launch passed the group's maximum; raise the maximum"}, now)
