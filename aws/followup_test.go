@@ -107,3 +107,19 @@ func TestSlowActivitiesKeepNoCallerForAFollowUp(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestAnOpenSpotRequestDoesNotPutOffALateRepair(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(5)
+		old := w.machines()[4]
+		w.cloud.Before(terminate, sync.OnceFunc(func() {
+			w.cloud.Inject(awstest.Fault{Action: awstest.DescribeAutoScalingGroups, Kind: awstest.Unavailable, Times: 3})
+			w.cloud.Replace(instanceID(old), awstest.ZoneRebalance)
+			w.cloud.AddSpotRequest(workers, 0)
+		}))
+		w.ok(w.delete(old))
+		time.Sleep(5 * time.Second)
+		equal(w, "desired capacity", 5, w.desired())
+		time.Sleep(2 * time.Minute)
+	})
+}

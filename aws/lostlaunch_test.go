@@ -1,9 +1,15 @@
 package aws_test
 
 import (
+	"context"
+	"errors"
+	"net/http"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/asgprovider/asgprovider/aws"
 	"github.com/asgprovider/asgprovider/aws/awstest"
@@ -76,5 +82,49 @@ func TestALaunchThatStaysUnknownGetsItsRoomAndALaterReplacementNone(t *testing.T
 		w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh)
 		time.Sleep(time.Minute)
 		equal(w, "desired capacity", 4, w.desired())
+	})
+}
+
+func TestALaunchThatLandsAfterAWSHasFilledItsRoomCostsNoNode(t *testing.T) {
+	underEachReading(t, func(w *world) {
+		w.startSplit(0, 3, 10)
+		w.cloud.Inject(awstest.Fault{Action: awstest.LaunchInstances, Kind: awstest.LostReply, TakesEffect: true, Lag: 7 * time.Second})
+		time.AfterFunc(6*time.Second, w.cloud.Step)
+		w.fails(w.grow(zoneA, 2), aws.ErrUnconfirmed)
+		time.Sleep(2 * time.Minute)
+		equal(w, "desired capacity", 7, w.desired())
+	})
+}
+
+// brokenProxy answers the second launch with a bare HTTP 500, as an endpoint without the call would.
+type brokenProxy struct {
+	*awstest.Cloud
+	launches int
+}
+
+func (p *brokenProxy) LaunchInstances(ctx context.Context, in *autoscaling.LaunchInstancesInput, options ...func(*autoscaling.Options)) (*autoscaling.LaunchInstancesOutput, error) {
+	if p.launches++; p.launches == 2 {
+		return nil, &smithyhttp.ResponseError{Response: &smithyhttp.Response{Response: &http.Response{StatusCode: http.StatusInternalServerError}}, Err: errors.New("no body")}
+	}
+	return p.Cloud.LaunchInstances(ctx, in, options...)
+}
+
+func TestALostLaunchWhoseRepeatMeetsABareServerErrorLaunchesOnce(t *testing.T) {
+	underEachReading(t, func(w *world) {
+		w.startSplit(0, 3, 10)
+		w.startWith(aws.ClientsFrom(&brokenProxy{Cloud: w.cloud}), aws.Options{SplitZones: true})
+		w.cloud.Inject(awstest.Fault{Action: awstest.LaunchInstances, Kind: awstest.LostReply, Times: 1})
+		w.ok(w.grow(zoneA, 2))
+		w.hasTargets(5, 3, 1, 1)
+	})
+}
+
+func TestALaunchGetsItsRoomAfterAnOutageOfWrites(t *testing.T) {
+	underEachReading(t, func(w *world) {
+		w.startSplit(0, 3, 10)
+		time.AfterFunc(3*time.Minute, w.cloud.Inject(awstest.Fault{Action: awstest.SetDesiredCapacity, Kind: awstest.Unavailable}))
+		w.ok(w.grow(zoneA, 2))
+		time.Sleep(10 * time.Minute)
+		w.hasTargets(5, 3, 1, 1)
 	})
 }

@@ -379,3 +379,21 @@ func TestALaunchThatWasGivenUpAndLivesIsDeletedThoughReadsShowItLaunching(t *tes
 		time.Sleep(time.Hour)
 	})
 }
+
+func TestLaunchesThatWereGivenUpAndLiveOneAfterAnotherCostNoWorkingNode(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		w.ok(w.delete(failed...))
+		time.Sleep(time.Minute)
+		for _, survivor := range failed {
+			w.change(func(g *astypes.AutoScalingGroup) {
+				i := slices.IndexFunc(g.Instances, func(i astypes.Instance) bool { return *i.InstanceId == instanceID(survivor) })
+				g.Instances[i].LifecycleState = astypes.LifecycleStateInService
+			})
+			w.refresh()
+		}
+		time.Sleep(time.Minute)
+		w.hasSize(5)
+		w.hasNoVictims()
+	})
+}

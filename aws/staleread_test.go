@@ -442,3 +442,44 @@ func TestPollsDoNotPutOffTheReadThatARequestWaitsFor(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestAGreaterSizeThatWasSeenToComeBackIsNotUndoneByAStaleRead(t *testing.T) {
+	for want, hide := range map[int]func(w *world){
+		9: func(w *world) { w.nextListingLags(3 * time.Second) },
+		8: func(w *world) {
+			w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: time.Second})
+			w.ok(w.delete(w.machines()[7]))
+		},
+	} {
+		scenario(t, func(w *world) {
+			w.startMany(8)
+			for _, size := range []int{5, 8} {
+				w.cloud.SetDesired(workers, size)
+				time.Sleep(2 * time.Second)
+				w.refresh()
+			}
+			hide(w)
+			w.ok(w.increase(1))
+			time.Sleep(time.Minute)
+			w.hasSize(want)
+			w.hasNoVictims()
+		})
+	}
+}
+
+func TestASizeThatAnotherWriterReplacedLongAgoDoesNotMakeOursLookNew(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 2, 5)
+		w.cloud.SetDesired(workers, 3)
+		w.refresh()
+		time.Sleep(time.Minute)
+		w.refresh()
+		w.ok(w.increase(2))
+		time.Sleep(time.Minute)
+		w.ok(w.decrease(1))
+		w.nextListingLags(longestLag)
+		w.refresh()
+		w.hasSize(4)
+		time.Sleep(time.Minute)
+	})
+}

@@ -26,8 +26,7 @@ type calls struct {
 	failures int // in a row
 	failedAt time.Time
 
-	refusedBatches int // in a row
-	singlesUntil   time.Time
+	singlesUntil time.Time
 }
 
 func (c *calls) overlap(read Span) bool { return c.inFlight || read.Began.Before(c.lastWrite) }
@@ -53,17 +52,10 @@ func (c *calls) pause(hasCallers bool) time.Duration {
 
 // noteBatch turns to single terminations for a while if the endpoint or the role
 // takes no batches. So a denied batch is only a refusal to its requests.
-func (c *calls) noteBatch(reply Reply, now time.Time) Reply {
-	switch {
-	case reply.Outcome == Applied:
-		c.refusedBatches = 0
-	case reply.Outcome == Refused && len(reply.Named) == 0:
-		c.refusedBatches++
-	case reply.Outcome == Denied, reply.Unrecognised:
-		c.refusedBatches = refusalsBeforeSingles
-	}
-	if c.refusedBatches == refusalsBeforeSingles {
-		c.refusedBatches, c.singlesUntil = 0, now.Add(singlesPeriod)
+func (c *calls) noteBatch(reply Reply, earlierRefusals int, now time.Time) Reply {
+	isRefusedAgain := reply.Outcome == Refused && len(reply.Named) == 0 && earlierRefusals+1 >= refusalsBeforeSingles
+	if isRefusedAgain || reply.Outcome == Denied || reply.Unrecognised {
+		c.singlesUntil = now.Add(singlesPeriod)
 	}
 	if reply.Outcome == Denied {
 		reply.Outcome = Refused

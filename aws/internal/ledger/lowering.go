@@ -9,8 +9,8 @@ import (
 // instances. AWS may have launched between our read and our write: into capacity
 // that we gave up, or to replace an instance that we then terminated with a decrement.
 type lowering struct {
-	from      int       // no repair goes above it
-	began, at time.Time // of the first and the last write that lowered the size
+	from int       // no repair goes above it
+	at   time.Time // of the last write that lowered the size
 	// isUnclear says that a decrement may or may not have applied, so that a lower size may be our own doing.
 	isUnclear    bool
 	placeholders []int64 // that it gave up, and that no launch has filled
@@ -19,7 +19,7 @@ type lowering struct {
 // WatchLowering has the size read back, and raised again as far as from if it leaves instances out.
 func (l *Ledger) WatchLowering(from int, serves []*Request, now time.Time) {
 	if l.lowering == nil {
-		l.lowering = &lowering{began: now}
+		l.lowering = &lowering{}
 	}
 	l.lowering.from, l.lowering.at = max(l.lowering.from, from), now
 	for _, r := range serves {
@@ -59,16 +59,12 @@ func (l *Ledger) checkLowering(now time.Time) {
 // observeGivenUp follows the launches that were given up. One that comes into service
 // after all counts again, and gets its room back before the others lose their protection.
 func (l *Ledger) observeGivenUp(read Span) {
-	survivors := 0
 	for id, until := range l.members.givenUp {
-		if instance, _ := l.members.find(id); l.members.hasLeft(id) {
+		if instance, _ := l.members.find(id); l.members.hasLeft(id) || !isPending(instance.State) || !read.Began.Before(until) {
 			delete(l.members.givenUp, id)
-		} else if !isPending(instance.State) || !read.Began.Before(until) {
-			delete(l.members.givenUp, id)
-			survivors += l.WeightOf(instance)
+			if !l.members.hasLeft(id) && len(l.protection.held) > 0 {
+				l.WatchLowering(l.Capacity().Floor, nil, read.Ended)
+			}
 		}
-	}
-	if survivors > 0 && len(l.protection.held) > 0 {
-		l.WatchLowering(l.size.believed+survivors, nil, read.Ended)
 	}
 }

@@ -75,7 +75,7 @@ func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
 		justAfterSettling := l.size.since.Add(l.options.Settle + time.Millisecond)
 		return Plan{Answers: p.answers, Step: Step{Pause: max(step.Pause, justAfterSettling.Sub(now))}, FollowsUp: true}
 	}
-	isNear := l.lowering != nil && now.Sub(l.lowering.began) < followUpWait && (len(l.protection.held) > 0 || l.repairTo() > 0)
+	isNear := l.lowering != nil && now.Sub(l.lowering.at) < followUpWait && (len(l.protection.held) > 0 || l.repairTo() > 0)
 	return Plan{Answers: p.answers, Step: step, FollowsUp: l.followsUp(), HoldsCallers: l.followsUp() && (step.Pause == 0 || isNear)}
 }
 
@@ -198,7 +198,7 @@ func (p *planner) awaitsGivenUp(r *Request) bool {
 
 func (p *planner) repair() Step {
 	// More launches than the old size called for, and that the listing lacks, may be for another writer's increase.
-	isUnexplained := p.lowering != nil && p.Floor > max(p.lowering.from, p.live) && p.readBegan.Sub(p.lowering.at) >= rereadPause
+	isUnexplained := p.lowering != nil && p.Floor > p.lowering.from && p.members.omitsLaunches() && p.readBegan.Sub(p.lowering.at) >= rereadPause
 	if to := p.repairTo(); to > 0 && !isUnexplained && !p.now.Before(p.unclear.mayLandUntil) {
 		return Step{Write: SetSize{From: p.Size, To: to, Purpose: Repair}}
 	}

@@ -150,7 +150,7 @@ func (l *Ledger) acceptSize(write SetSize, serves []*Request, now time.Time) {
 // recordTermination returns the reply as it bears on the requests.
 func (l *Ledger) recordTermination(write Terminate, serves []*Request, reply Reply, call Span) Reply {
 	if len(write.Instances) > 1 {
-		reply = l.calls.noteBatch(reply, call.Ended)
+		reply = l.calls.noteBatch(reply, serves[0].refusals, call.Ended)
 	}
 	switch reply.Outcome {
 	case Busy:

@@ -9,10 +9,10 @@ type size struct {
 	since    time.Time // when it was written, or first shown
 	// shown differs from it if the last read since was taken to be stale, and may not have been.
 	shown int
-	// superseded are the sizes that it has lately had. A read that shows one is taken to be stale.
+	// superseded are the sizes from before our recent writes. A read that shows one is stale.
 	superseded expiring[sizeRange]
-	// overtaken is the last of those that another writer replaced, or 0.
-	overtaken int
+	// overtaken are those that another writer has replaced since. To believe a greater one again costs no node.
+	overtaken expiring[int]
 }
 
 type sizeRange struct{ least, greatest int }
@@ -32,10 +32,9 @@ func (l *Ledger) supersede(least, greatest int, now time.Time) {
 
 func (l *Ledger) observeSize(read Span) {
 	s, shown := &l.size, l.group.Desired
-	isOld := read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
-	switch s.shown = shown; {
-	case shown == s.believed:
-	case l.showsUnclearDecrement(), !s.isSuperseded(shown) && (shown > s.believed || !isOld):
+	mayBeOlder := s.overtaken.has(shown) || read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
+	isStale := s.isSuperseded(shown) || shown < s.believed && mayBeOlder
+	if s.shown = shown; shown != s.believed && (!isStale || l.showsUnclearDecrement()) {
 		l.believe(shown, read.Ended)
 	}
 }
@@ -43,8 +42,10 @@ func (l *Ledger) observeSize(read Span) {
 // believe takes a size that another writer has set, or that a write of ours has left without saying so.
 func (l *Ledger) believe(shown int, now time.Time) {
 	fall := l.size.believed - shown
-	if l.supersede(l.size.believed, l.size.believed, now); fall < 0 || fall > l.unclear.decrement {
-		l.size.overtaken = l.size.believed
+	if 0 < fall && fall <= l.unclear.decrement {
+		l.supersede(l.size.believed, l.size.believed, now)
+	} else {
+		l.size.overtaken.add(l.size.believed, now.Add(l.options.Settle))
 	}
 	if fall > 0 && l.lowering != nil && !l.lowering.isUnclear {
 		// It is not ours to repair, unlike any decrement that the read is too old to show.
@@ -55,14 +56,15 @@ func (l *Ledger) believe(shown int, now time.Time) {
 
 // moveSize records that a write of ours has moved the size, from wherever unclear decrements had left it.
 func (l *Ledger) moveSize(to int, now time.Time) {
-	if other := l.size.overtaken; other > min(l.size.believed, to) { // to believe a greater one again costs no node
-		l.size.overtaken = 0
-		delete(l.size.superseded, sizeRange{other, other})
+	for size, until := range l.size.overtaken {
+		if size <= min(l.size.believed, to) {
+			l.size.superseded.add(sizeRange{size, size}, until)
+		}
 	}
 	if to != l.size.believed || l.unclear.decrement > 0 {
 		l.supersede(l.size.believed-l.unclear.decrement, l.size.believed, now)
 	}
-	l.size.believed, l.size.shown, l.size.since = to, l.size.shown+to-l.size.believed, now
+	l.size.believed, l.size.shown, l.size.since, l.size.overtaken = to, l.size.shown+to-l.size.believed, now, nil
 }
 
 // setSize records an absolute write that applied, which ends every doubt.

@@ -19,9 +19,10 @@ import (
 const (
 	// maxRepeats is how often a launch goes unanswered before it is taken to have launched all.
 	maxRepeats = 5
-	// maxFailures ends the wait for a launch in progress, and the repeats of the write that makes the size hold it.
-	maxFailures  = 20
-	failurePause = 300 * time.Millisecond
+	// maxFailures, which take over four minutes, end the wait for a launch in progress, and for a size that holds it.
+	maxFailures = 60
+	// The pause after a failure grows by the first, up to the second.
+	failurePause, longestPause = 300 * time.Millisecond, 5 * time.Second
 )
 
 const holdLaunch ledger.Purpose = "make the size agree with a launch"
@@ -54,10 +55,11 @@ type launching struct {
 	launched []discovery.Instance
 	needed   int
 	// most is as far as AWS's own launches may have taken the group meanwhile.
-	most      int
-	isRefused bool // AWS would not take the size
-	failures  int
-	failedAt  time.Time
+	most           int
+	isRefused      bool // AWS would not take the size
+	isUnrecognised bool // the first reply looked like that of an endpoint without the call
+	failures       int
+	failedAt       time.Time
 }
 
 // Plan is the ledger's, with an increase for a zone turned into a launch.
@@ -93,7 +95,7 @@ func (g *Group) Plan(requests []*ledger.Request, now time.Time) ledger.Plan {
 // Meanwhile AWS may take the new instances for a surplus, so a read gets one try.
 func (g *Group) followUp(now time.Time) ledger.Step {
 	l, c, shown := g.launching, g.Capacity(), g.Group().Desired
-	step := ledger.Step{Grows: true, Pause: l.failedAt.Add(min(time.Duration(l.failures)*failurePause, time.Second)).Sub(now)}
+	step := ledger.Step{Grows: true, Pause: l.failedAt.Add(min(time.Duration(l.failures)*failurePause, longestPause)).Sub(now)}
 	// What AWS has added beyond the launch is given up, as far as it has not been filled.
 	goal := max(c.Size, min(max(l.needed, shown), c.Floor))
 	switch protect, mustProtect := g.NextProtection(now); {
@@ -173,7 +175,7 @@ func (g *Group) recordCorrection(write ledger.Write, reply ledger.Reply, now tim
 	case reply.Outcome != ledger.Applied:
 		// With the whole launch taken back, a size that is lower still could only cost an older node.
 		l.isRefused, l.failures, l.failedAt = setsSize && reply.Outcome == ledger.Refused, l.failures+1, now
-		if l.isRefused && len(l.launched) == 0 || !l.isRefused && l.failures >= maxFailures {
+		if l.isRefused && len(l.launched) == 0 || !l.isRefused && l.failures >= maxFailures || setsSize && reply.Outcome == ledger.Denied {
 			g.launching = nil
 		}
 	}
@@ -192,15 +194,16 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 	case reply.Outcome == ledger.Applied:
 		g.recordInstances(write, r, reply, now)
 	case reply.Outcome == ledger.Throttled:
-	case isRepeat && reply.Unrecognised, !isRepeat && reply.Outcome == ledger.Refused && r.Refusals() > 1: // the first may be of a change that the next read shows
+	case isRepeat && reply.Unrecognised && g.launching.isUnrecognised, !isRepeat && reply.Outcome == ledger.Refused && r.Refusals() > 1: // the first may be of a change that the next read shows
 		g.launching = nil
 		g.refuse(LaunchUnsupported, reply.Err, now)
 	case isRepeat || reply.Outcome.MayHaveApplied():
-		l := cmp.Or(g.launching, &launching{Launch: write, unanswered: r})
+		l := cmp.Or(g.launching, &launching{Launch: write, unanswered: r, isUnrecognised: reply.Unrecognised})
 		g.launching, l.failedAt, r.Unconfirmed, r.AwaitsFollowUp = l, now, true, true
 		if l.failures++; l.failures >= maxFailures || l.failures >= maxRepeats && reply.Outcome != ledger.Busy {
 			r.Answer(reply.Err)
-			g.hold(write, nil, write.Units, r.Covered, now) // a spare node is better than one that AWS trims
+			// A spare node is better than one that AWS trims. The launch may yet land, and overshoot, once AWS has filled its room.
+			g.hold(write, nil, write.Units, write.from+2*write.Units+g.Capacity().Heaviest-1, now)
 		}
 	case reply.Outcome == ledger.Denied:
 		g.refuse(LaunchDenied, reply.Err, now)
@@ -210,16 +213,9 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 }
 
 // hold begins to make the size agree with the units that have launched. While a reply was lost, another writer may have raised it.
-func (g *Group) hold(write Launch, instances []discovery.Instance, units int, covered int, now time.Time) {
-	c, l := g.Capacity(), &launching{Launch: write, launched: instances, needed: write.from + units, most: write.from + write.Units}
-	if c.Heaviest > c.Lightest { // ours can overshoot, and so can one of AWS's own since our read
-		l.most += max(2*(c.Heaviest-1)-covered, 0)
-	}
-	if g.launching = l; c.Size > max(l.needed, write.from+write.Units) {
-		g.expect(instances, c.Size, now)
-	} else {
-		g.expect(instances, l.needed, now)
-	}
+func (g *Group) hold(write Launch, instances []discovery.Instance, units, most int, now time.Time) {
+	g.launching = &launching{Launch: write, launched: instances, needed: write.from + units, most: most}
+	g.expect(instances, max(g.Capacity().Size, write.from+units), now)
 }
 
 func (g *Group) refuse(code discovery.BlockCode, err error, now time.Time) {
@@ -231,15 +227,17 @@ func (g *Group) refuse(code discovery.BlockCode, err error, now time.Time) {
 }
 
 func (g *Group) recordInstances(write Launch, r *ledger.Request, reply ledger.Reply, now time.Time) {
-	instances, units, lightest := slices.Clone(reply.Launched), 0, g.Capacity().Lightest
+	instances, units, c := slices.Clone(reply.Launched), 0, g.Capacity()
 	for i := range instances {
 		instances[i].Zone, instances[i].State, instances[i].Weight = write.Zone, astypes.LifecycleStatePending, g.WeightOf(instances[i])
 		units += instances[i].Weight
 	}
 	if g.launching = nil; units > 0 { // AWS does document that a launch which brings nothing leaves the size alone
-		g.hold(write, instances, units, r.Covered, now)
+		// It may fill what it added for a shortfall, or have overshot with a launch of its own since our read.
+		overshoot := min(units+c.Heaviest-c.Lightest, write.Units+2*(c.Heaviest-1)-r.Covered)
+		g.hold(write, instances, units, write.from+max(write.Units, overshoot), now)
 	}
-	came, isShort := (units+lightest-1)/lightest, units < write.Units
+	came, isShort := (units+c.Lightest-1)/c.Lightest, units < write.Units
 	if isShort {
 		g.recordShortfall(write, write.nodes-came, reply.LaunchError, now)
 	}
