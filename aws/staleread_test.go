@@ -483,3 +483,20 @@ func TestASizeThatAnotherWriterReplacedLongAgoDoesNotMakeOursLookNew(t *testing.
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestADeleteSparesAReplacementThoughAStaleReadShowedAGreaterSize(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 3, 6)
+		time.Sleep(time.Minute)
+		w.cloud.SetDesired(workers, 3)
+		old := w.machines()[2]
+		w.cloud.Replace(instanceID(old), awstest.InstanceRefresh)
+		w.refresh()
+		w.nextListingLags(longestLag)
+		w.refresh()
+		w.ok(w.delete(old))
+		w.hasSize(3)
+		w.hasNoVictims()
+		time.Sleep(time.Minute)
+	})
+}

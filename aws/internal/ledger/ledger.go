@@ -68,7 +68,7 @@ func (l *Ledger) Observe(group discovery.Group, read Span) (changed bool) {
 
 // isQuiet reports whether no belief differs from the newest read or changes with time.
 func (l *Ledger) isQuiet() bool {
-	return l.members.isQuiet() && l.placeholders.isEmpty() && l.wait.IsOver() && l.unclear.size == nil && len(l.size.superseded)+len(l.size.overtaken)+len(l.protection.released) == 0
+	return l.members.isQuiet() && l.placeholders.isEmpty() && l.wait.IsOver() && l.unclear.size == nil && len(l.size.superseded)+len(l.size.overtaken)+len(l.size.possible)+len(l.protection.released) == 0
 }
 
 func (l *Ledger) observe(read Read, now time.Time) {
@@ -93,6 +93,7 @@ func (l *Ledger) observe(read Read, now time.Time) {
 		believed := l.size.believed
 		l.size.superseded.expire(read.Began)
 		l.size.overtaken.expire(read.Began)
+		l.size.possible.expire(read.Began)
 		l.observeUnclearSize(read.Span)
 		l.observeSize(read.Span)
 		l.observeUnclearDecrement(read.Span, l.size.believed < believed)

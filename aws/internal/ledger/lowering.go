@@ -3,14 +3,16 @@ package ledger
 import (
 	"slices"
 	"time"
+
+	"github.com/asgprovider/asgprovider/discovery"
 )
 
 // lowering is a lowered size that no read has yet shown to hold the group's
 // instances. AWS may have launched between our read and our write: into capacity
 // that we gave up, or to replace an instance that we then terminated with a decrement.
 type lowering struct {
-	from int       // no repair goes above it
-	at   time.Time // of the last write that lowered the size
+	from      int       // no repair goes above it
+	began, at time.Time // of the first and the last write that lowered the size
 	// isUnclear says that a decrement may or may not have applied, so that a lower size may be our own doing.
 	isUnclear    bool
 	placeholders []int64 // that it gave up, and that no launch has filled
@@ -19,7 +21,7 @@ type lowering struct {
 // WatchLowering has the size read back, and raised again as far as from if it leaves instances out.
 func (l *Ledger) WatchLowering(from int, serves []*Request, now time.Time) {
 	if l.lowering == nil {
-		l.lowering = &lowering{}
+		l.lowering = &lowering{began: now}
 	}
 	l.lowering.from, l.lowering.at = max(l.lowering.from, from), now
 	for _, r := range serves {
@@ -46,12 +48,15 @@ func (l *Ledger) repairTo() int {
 }
 
 // checkLowering ends a lowering once a read that is surely newer shows that the size holds the instances.
-// If the group lately had that size before, only the read's age or our protection shows it to be newer.
+// If the group lately had that size before, only the read's age, our protection or our termination shows it to be newer.
 func (l *Ledger) checkLowering(now time.Time) {
 	if l.lowering == nil || l.repairTo() > 0 || l.doubt(now) != "" || len(l.unclear.instances) > 0 {
 		return
 	}
-	if !l.size.isSuperseded(l.size.believed) || l.readBegan.Sub(l.lowering.at) >= l.options.Settle || slices.ContainsFunc(l.group.Instances, l.protection.isNewlyOurs) {
+	showsOurWrite := func(i discovery.Instance) bool {
+		return l.protection.isNewlyOurs(i) || isTerminating(i.State) && !l.members.namedAt(i.ID).Before(l.lowering.at)
+	}
+	if !l.size.isSuperseded(l.size.believed) || l.readBegan.Sub(l.lowering.at) >= l.options.Settle || slices.ContainsFunc(l.group.Instances, showsOurWrite) {
 		l.lowering = nil
 	}
 }

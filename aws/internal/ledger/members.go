@@ -184,7 +184,7 @@ func (m *members) hasLeft(id string) bool {
 		return false
 	}
 	instance, found := m.find(id)
-	if isRetained(instance) || found && m.retained.has(id) { // it runs on until it is terminated again
+	if isRetained(instance) || found && m.retained.has(id) && !left.released { // it runs on until it is terminated again
 		return left.released && m.readBegan.Sub(left.since) < m.settle
 	}
 	return left.terminated || !found

@@ -75,7 +75,7 @@ func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
 		justAfterSettling := l.size.since.Add(l.options.Settle + time.Millisecond)
 		return Plan{Answers: p.answers, Step: Step{Pause: max(step.Pause, justAfterSettling.Sub(now))}, FollowsUp: true}
 	}
-	isNear := l.lowering != nil && now.Sub(l.lowering.at) < followUpWait && (len(l.protection.held) > 0 || l.repairTo() > 0)
+	isNear := l.lowering != nil && now.Sub(l.lowering.began) < followUpWait && (len(l.protection.held) > 0 || l.repairTo() > 0)
 	return Plan{Answers: p.answers, Step: step, FollowsUp: l.followsUp(), HoldsCallers: l.followsUp() && (step.Pause == 0 || isNear)}
 }
 

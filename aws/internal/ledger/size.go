@@ -1,6 +1,10 @@
 package ledger
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // size is what we believe of the desired capacity. It is always one that AWS
 // showed or that we wrote, less our decrements.
@@ -11,11 +15,14 @@ type size struct {
 	shown int
 	// superseded are the sizes from before our recent writes. A read that shows one is stale.
 	superseded expiring[sizeRange]
-	// overtaken are those that another writer has replaced since. To believe a greater one again costs no node.
-	overtaken expiring[int]
+	// overtaken are those that another writer has replaced since. If one shows again, either
+	// read may be the older, so the size that it displaces is still possible.
+	overtaken, possible expiring[int]
 }
 
 type sizeRange struct{ least, greatest int }
+
+func (s *size) isInDoubt() bool { return s.shown != s.believed || len(s.possible) > 0 }
 
 func (s *size) isSuperseded(size int) bool {
 	for sizes := range s.superseded {
@@ -32,8 +39,7 @@ func (l *Ledger) supersede(least, greatest int, now time.Time) {
 
 func (l *Ledger) observeSize(read Span) {
 	s, shown := &l.size, l.group.Desired
-	mayBeOlder := s.overtaken.has(shown) || read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
-	isStale := s.isSuperseded(shown) || shown < s.believed && mayBeOlder
+	isStale := s.isSuperseded(shown) || shown < s.believed && read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
 	if s.shown = shown; shown != s.believed && (!isStale || l.showsUnclearDecrement()) {
 		l.believe(shown, read.Ended)
 	}
@@ -41,17 +47,21 @@ func (l *Ledger) observeSize(read Span) {
 
 // believe takes a size that another writer has set, or that a write of ours has left without saying so.
 func (l *Ledger) believe(shown int, now time.Time) {
-	fall := l.size.believed - shown
-	if 0 < fall && fall <= l.unclear.decrement {
-		l.supersede(l.size.believed, l.size.believed, now)
-	} else {
-		l.size.overtaken.add(l.size.believed, now.Add(l.options.Settle))
+	s, fall := &l.size, l.size.believed-shown
+	switch until := now.Add(l.options.Settle); {
+	case 0 < fall && fall <= l.unclear.decrement:
+		l.supersede(s.believed, s.believed, now)
+	case s.overtaken.has(shown):
+		s.possible.add(s.believed, until)
+		fallthrough
+	default:
+		s.overtaken.add(s.believed, until)
 	}
 	if fall > 0 && l.lowering != nil && !l.lowering.isUnclear {
 		// It is not ours to repair, unlike any decrement that the read is too old to show.
 		l.lowering.from, l.lowering.isUnclear = shown, l.members.listsTerminated()
 	}
-	l.size.believed, l.size.since, l.unclear.decrement = shown, now, max(l.unclear.decrement-max(fall, 0), 0)
+	s.believed, s.since, l.unclear.decrement = shown, now, max(l.unclear.decrement-max(fall, 0), 0)
 }
 
 // moveSize records that a write of ours has moved the size, from wherever unclear decrements had left it.
@@ -73,20 +83,21 @@ func (l *Ledger) setSize(to int, now time.Time) {
 		l.supersede(unclear.To, unclear.To, now)
 	}
 	l.moveSize(to, now)
-	l.size.shown, l.unclear.size, l.unclear.decrement = to, nil, 0
+	l.size.shown, l.size.possible, l.unclear.size, l.unclear.decrement = to, nil, nil, 0
 }
 
-// possibleSize returns a size that a read has shown and that may be the true one. Another writer may have put it
-// back, unless the read lists an instance that we have terminated and no warm pool can have returned.
+// possibleSize returns the greatest size that may be the true one. Another writer may have put a superseded
+// one back, unless the read lists an instance that we have terminated and no warm pool can have returned.
 func (l *Ledger) possibleSize() int {
-	if l.members.listsTerminated() && !l.group.WarmPool {
-		return l.size.believed
+	sizes := slices.AppendSeq([]int{l.size.believed}, maps.Keys(l.size.possible))
+	if l.group.WarmPool || !l.members.listsTerminated() {
+		sizes = append(sizes, l.size.shown)
 	}
-	return max(l.size.believed, l.size.shown)
+	return slices.Max(sizes)
 }
 
 // NeedsSettlingRead reports a size in doubt that no follow-up is reading already. A read
 // after the settling time ends the doubt, and is made unasked: the next request may get none.
 func (l *Ledger) NeedsSettlingRead(now time.Time) bool {
-	return l.size.shown != l.size.believed && !l.followsUp() && l.readBegan.Sub(l.size.since) < l.options.Settle && now.Sub(l.readBegan) < pollLife
+	return l.size.isInDoubt() && !l.followsUp() && l.readBegan.Sub(l.size.since) < l.options.Settle && now.Sub(l.readBegan) < pollLife
 }

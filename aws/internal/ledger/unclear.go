@@ -75,7 +75,7 @@ func (l *Ledger) doubt(now time.Time) string {
 	switch {
 	case l.unclear.size != nil, l.unclear.decrement > 0, now.Before(l.unclear.mayLandUntil):
 		return unconfirmedWrite
-	case l.size.shown != l.size.believed, l.size.overtaken.has(l.size.believed):
+	case l.size.isInDoubt():
 		return "reads show a size that it had before"
 	case l.members.listsTerminated():
 		return "reads show an instance that has been terminated"
