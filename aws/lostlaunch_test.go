@@ -72,16 +72,17 @@ func TestALostLaunchOfEqualWeightsMakesNoRoomForAReplacement(t *testing.T) {
 	})
 }
 
-func TestALaunchThatStaysUnknownGetsItsRoomAndALaterReplacementNone(t *testing.T) {
+func TestALostLaunchInAShiftedZoneMakesNoRoomForALaterReplacement(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.startSplit(0, 3, 10)
 		w.cloud.ShiftAwayFrom(workers, "us-east-1c")
 		w.cloud.Inject(awstest.Fault{Action: awstest.LaunchInstances, Kind: awstest.LostReply, Times: 1})
-		w.fails(w.grow(zoneC, 1), aws.ErrUnconfirmed)
+		w.ok(w.grow(zoneC, 1))
+		equal(w, "failed placeholders", 1, len(w.failureCodes()))
 		time.Sleep(10 * time.Second)
 		w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh)
 		time.Sleep(time.Minute)
-		equal(w, "desired capacity", 4, w.desired())
+		equal(w, "desired capacity", 3, w.desired())
 	})
 }
 

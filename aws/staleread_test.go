@@ -500,3 +500,20 @@ func TestADeleteSparesAReplacementThoughAStaleReadShowedAGreaterSize(t *testing.
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestADoubtAboutAnotherWritersSizeEndsWithItsSettlingTime(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 2, 6)
+		time.Sleep(time.Minute)
+		w.cloud.SetDesired(workers, 3)
+		w.refresh()
+		w.nextListingLags(longestLag)
+		w.refresh()
+		time.Sleep(settleTime - time.Second)
+		w.refresh()
+		time.Sleep(2 * time.Second)
+		w.ok(w.increaseWithin(5*time.Second, 1))
+		equal(w, "desired capacity", 4, w.desired())
+		time.Sleep(time.Minute)
+	})
+}

@@ -48,14 +48,14 @@ func (l *Ledger) observeSize(read Span) {
 // believe takes a size that another writer has set, or that a write of ours has left without saying so.
 func (l *Ledger) believe(shown int, now time.Time) {
 	s, fall := &l.size, l.size.believed-shown
-	switch until := now.Add(l.options.Settle); {
+	switch {
 	case 0 < fall && fall <= l.unclear.decrement:
 		l.supersede(s.believed, s.believed, now)
 	case s.overtaken.has(shown):
-		s.possible.add(s.believed, until)
+		s.possible.add(s.believed, s.overtaken[shown])
 		fallthrough
 	default:
-		s.overtaken.add(s.believed, until)
+		s.overtaken.add(s.believed, now.Add(l.options.Settle))
 	}
 	if fall > 0 && l.lowering != nil && !l.lowering.isUnclear {
 		// It is not ours to repair, unlike any decrement that the read is too old to show.

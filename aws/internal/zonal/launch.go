@@ -194,6 +194,8 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 	case reply.Outcome == ledger.Applied:
 		g.recordInstances(write, r, reply, now)
 	case reply.Outcome == ledger.Throttled:
+	case reply.Outcome == ledger.Refused && activity.IsZonalShift(reply.Err.Error()):
+		g.recordInstances(write, r, ledger.Reply{LaunchError: reply.Err.Error()}, now)
 	case isRepeat && reply.Unrecognised && g.launching.isUnrecognised, !isRepeat && reply.Outcome == ledger.Refused && r.Refusals() > 1: // the first may be of a change that the next read shows
 		g.launching = nil
 		g.refuse(LaunchUnsupported, reply.Err, now)
@@ -207,8 +209,6 @@ func (g *Group) recordLaunch(write Launch, step ledger.Step, reply ledger.Reply,
 		}
 	case reply.Outcome == ledger.Denied:
 		g.refuse(LaunchDenied, reply.Err, now)
-	case reply.Outcome == ledger.Refused && activity.IsZonalShift(reply.Err.Error()):
-		g.recordInstances(write, r, ledger.Reply{LaunchError: reply.Err.Error()}, now)
 	}
 }
 
