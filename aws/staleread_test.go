@@ -517,3 +517,17 @@ func TestADoubtAboutAnotherWritersSizeEndsWithItsSettlingTime(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestAReadThatShowsOurDecrementEndsADoubtAboutAnotherWritersSize(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(5)
+		for _, size := range []int{8, 5} {
+			w.cloud.SetDesired(workers, size)
+			w.refresh()
+		}
+		w.ok(w.delete(w.machines()[0]))
+		w.ok(w.increaseWithin(5*time.Second, 1))
+		w.hasSize(5)
+		time.Sleep(time.Minute)
+	})
+}

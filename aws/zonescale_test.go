@@ -474,6 +474,18 @@ func TestUnequalWeightsGrowTheOrdinaryWayWhileAWSIsLaunching(t *testing.T) {
 	})
 }
 
+func TestUnequalWeightsGrowTheOrdinaryWayWhileALightInstanceIsReplaced(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.add(awstest.Group{Max: 20, Desired: 1, Zones: threeZones, InstanceTypes: []string{"m5.large"}, Weights: []int{1}})
+		w.change(suspendRebalancing)
+		w.start(aws.Options{SplitZones: true})
+		w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh)
+		w.change(useOverrides(weighted("m5.large", "1"), weighted("m5.2xlarge", "4")))
+		w.ok(w.grow(zoneC, 1))
+		equal(w, "desired capacity and launches", []int{3, 0}, []int{w.desired(), w.cloud.Calls(awstest.LaunchInstances)})
+	})
+}
+
 // startOvershot runs two instances that weigh 4 each, for a size of 7.
 func (w *world) startOvershot() {
 	w.add(awstest.Group{Max: 24, Desired: 7, Zones: threeZones, InstanceTypes: []string{"m5.2xlarge"}, Weights: []int{4}})

@@ -42,6 +42,8 @@ func (l *Ledger) observeSize(read Span) {
 	isStale := s.isSuperseded(shown) || shown < s.believed && read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
 	if s.shown = shown; shown != s.believed && (!isStale || l.showsUnclearDecrement()) {
 		l.believe(shown, read.Ended)
+	} else if !isStale && !s.overtaken.has(shown) { // no earlier read could have shown it
+		s.possible = nil
 	}
 }
 

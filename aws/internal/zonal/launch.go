@@ -80,7 +80,7 @@ func (g *Group) Plan(requests []*ledger.Request, now time.Time) ledger.Plan {
 		plan.Step = ledger.Step{}
 	case !g.split || g.block(now) != nil || g.HasUnclearSize():
 	// Unequal weights overshoot. No size is sure to hold that near the maximum, or while AWS is launching too.
-	case c.Heaviest > c.Lightest && (raise.To+2*(c.Heaviest-c.Lightest) > g.Group().Limits.Max || c.Surplus+c.Waiting > 0):
+	case c.Heaviest > c.Lightest && (raise.To+2*(c.Heaviest-c.Lightest) > g.Group().Limits.Max || g.isUnsettled(c)):
 	case base > raise.From && r.Covered > 0:
 	// AWS would add the launch to a size that leaves some instances out, and trim it.
 	case base > raise.From:
@@ -89,6 +89,12 @@ func (g *Group) Plan(requests []*ledger.Request, now time.Time) ledger.Plan {
 		plan.Write = Launch{Zone: r.Zone, Units: min(nodes, ledger.MaxBatch) * c.Lightest, Token: rand.Text(), from: raise.From, nodes: nodes}
 	}
 	return plan
+}
+
+// isUnsettled reports that AWS is launching or replacing instances. A mere overshoot weighs less than any that it could trim.
+func (g *Group) isUnsettled(c ledger.Capacity) bool {
+	isSpare := func(i discovery.Instance) bool { return !i.Protected && g.WeightOf(i) <= c.Floor-c.Size }
+	return c.Surplus+c.Waiting > 0 || slices.ContainsFunc(slices.Collect(g.Live), isSpare)
 }
 
 // followUp sends nothing else until AWS has answered a launch and the size holds it.
