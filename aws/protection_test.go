@@ -347,20 +347,26 @@ func TestRequestsDuringAFollowUpDoNotMultiplyItsReads(t *testing.T) {
 	})
 }
 
-func TestALaunchThatWasGivenUpAndLivesGetsItsRoomBack(t *testing.T) {
-	scenario(t, func(w *world) {
-		failed := w.startDying()
-		w.change(func(g *astypes.AutoScalingGroup) {
-			g.SuspendedProcesses = []astypes.SuspendedProcess{{ProcessName: new("Terminate")}} // so that AWS does not trim them first
+func TestALaunchThatWasGivenUpAndLivesCostsNoWorkingNode(t *testing.T) {
+	for suspended, want := range map[time.Duration]int{time.Minute: 3, 20 * time.Minute: 5} {
+		scenario(t, func(w *world) {
+			failed := w.startDying()
+			working := w.machines()[:3]
+			w.change(func(g *astypes.AutoScalingGroup) {
+				g.SuspendedProcesses = []astypes.SuspendedProcess{{ProcessName: new("Terminate")}}
+			})
+			w.ok(w.delete(failed...))
+			w.cloud.FailPending(workers, "")
+			w.cloud.Settle()
+			w.cycleFor(suspended)
+			w.change(func(g *astypes.AutoScalingGroup) { g.SuspendedProcesses = nil })
+			w.cloud.Settle()
+			w.cycleFor(time.Minute)
+			w.hasSize(want)
+			equal(w, "the oldest machines", working, w.machines()[:3])
+			equal(w, "left protected", nil, w.protected())
 		})
-		w.ok(w.delete(failed...))
-		w.stopDying()
-		w.cycleFor(time.Minute)
-		w.change(func(g *astypes.AutoScalingGroup) { g.SuspendedProcesses = nil })
-		w.hasNoVictims()
-		w.hasSize(5)
-		equal(w, "left protected", nil, w.protected())
-	})
+	}
 }
 
 func TestALaunchThatWasGivenUpAndLivesIsDeletedThoughReadsShowItLaunching(t *testing.T) {
@@ -392,7 +398,7 @@ func TestLaunchesThatWereGivenUpAndLiveOneAfterAnotherCostNoWorkingNode(t *testi
 			})
 			w.refresh()
 		}
-		time.Sleep(time.Minute)
+		time.Sleep(20 * time.Minute) // in which AWS does not trim them
 		w.hasSize(5)
 		w.hasNoVictims()
 	})

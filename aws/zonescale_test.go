@@ -526,3 +526,13 @@ func TestAZoneGrowsByMoreThanOneCallTakes(t *testing.T) {
 		w.hasTargets(250, 0, 250, 0)
 	})
 }
+
+func TestAnotherWritersSizeBetweenThoseOfALaunchWins(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startSplit(0, 3, 10)
+		w.ok(w.grow(zoneA, 3))
+		w.cloud.SetDesired(workers, 5)
+		w.refresh()
+		equal(w, "target", 5, w.group().TargetSize)
+	})
+}

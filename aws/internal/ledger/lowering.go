@@ -61,15 +61,23 @@ func (l *Ledger) checkLowering(now time.Time) {
 	}
 }
 
-// observeGivenUp follows the launches that were given up. One that comes into service
-// after all counts again, and gets its room back before the others lose their protection.
+// observeGivenUp follows the launches that were given up. One that comes into service after all counts again, and AWS
+// can trim it while the others are protected. If it has not by the limit, the size is repaired before their release.
 func (l *Ledger) observeGivenUp(read Span) {
 	for id, until := range l.members.givenUp {
-		if instance, _ := l.members.find(id); l.members.hasLeft(id) || !isPending(instance.State) || !read.Began.Before(until) {
+		if instance, _ := l.members.find(id); l.members.hasLeft(id) {
 			delete(l.members.givenUp, id)
-			if !l.members.hasLeft(id) && len(l.protection.held) > 0 {
-				l.WatchLowering(l.Capacity().Floor, nil, read.Ended)
-			}
+		} else if !isPending(instance.State) || !read.Began.Before(until) {
+			delete(l.members.givenUp, id)
+			l.protection.survivorsUntil = until
 		}
 	}
+	switch until := l.protection.survivorsUntil; {
+	case until.IsZero(), len(l.protection.held) == 0, l.Capacity().Floor <= l.size.believed:
+	case read.Began.Before(until):
+		return
+	default:
+		l.WatchLowering(l.Capacity().Floor, nil, read.Ended)
+	}
+	l.protection.survivorsUntil = time.Time{}
 }

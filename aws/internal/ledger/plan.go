@@ -222,7 +222,8 @@ func (p *planner) repeatSize() Step {
 
 // release waits until AWS has nothing left to pick, and no protection can land after it.
 func (p *planner) release() Step {
-	if len(p.protection.held) == 0 || p.lowering != nil || len(p.members.givenUp) > 0 || p.now.Before(p.protection.mayLandUntil) {
+	mayPick := p.lowering != nil || len(p.members.givenUp) > 0 || !p.protection.survivorsUntil.IsZero()
+	if len(p.protection.held) == 0 || mayPick || p.now.Before(p.protection.mayLandUntil) {
 		return Step{}
 	}
 	return Step{Write: p.protection.nextRelease()}

@@ -30,6 +30,8 @@ type protection struct {
 	failures     int       // in a row
 	retryAt      time.Time // while it can't be had
 	mayLandUntil time.Time // after a call that got no answer
+	// survivorsUntil is set while launches that were given up are in service, and above the size.
+	survivorsUntil time.Time
 }
 
 // isUsers reports whether an instance is protected, and not by us.

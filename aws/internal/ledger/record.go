@@ -46,7 +46,9 @@ func (l *Ledger) CheckFailed(requests []*Request, err error, transient bool, now
 			r.Answer(err)
 		}
 	}
-	l.members.givenUp.expire(now) // or protection would stay on for as long as reads fail
+	if l.members.givenUp.expire(now); now.After(l.protection.survivorsUntil) { // or protection would stay on for as long as reads fail
+		l.protection.survivorsUntil = time.Time{}
+	}
 	if abandoned = l.lowering != nil && (!transient || now.Sub(l.lowering.at) > followUpLimit); abandoned {
 		l.lowering = nil
 	}

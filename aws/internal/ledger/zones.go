@@ -25,14 +25,16 @@ func (l *Ledger) SetZones(zones Zones, now time.Time) {
 func (l *Ledger) NewSerial() int64 { return l.placeholders.newSerial() }
 
 // Launched takes in the instances that a launch's reply names, and the size that is
-// to hold them. Reads may still show any that AWS could have made of it, from least to greatest.
-func (l *Ledger) Launched(instances []discovery.Instance, size, least, greatest int, now time.Time) {
+// to hold them. Reads may still show any of the others that AWS could have made of it.
+func (l *Ledger) Launched(instances []discovery.Instance, size int, others []int, now time.Time) {
 	for _, instance := range instances {
 		l.members.standIns.add(instance, now.Add(l.options.Settle))
 	}
 	l.members.list(l.group.Instances, now)
 	l.setSize(size, now)
-	l.supersede(least, greatest, now)
+	for _, other := range others {
+		l.supersede(other, other, now)
+	}
 	l.reconcile(now)
 }
 

@@ -132,7 +132,7 @@ func (g *Group) Check(read ledger.Read, now time.Time) {
 // expect has the ledger believe a size, whatever reads show that AWS made of the launch.
 func (g *Group) expect(instances []discovery.Instance, size int, now time.Time) {
 	l := g.launching
-	g.Launched(instances, size, l.from, max(l.from+l.Units, l.needed), now)
+	g.Launched(instances, size, []int{l.from, l.from + l.Units, l.needed}, now)
 }
 
 func (g *Group) endLaunch(size int, now time.Time) {
