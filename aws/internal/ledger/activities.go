@@ -23,31 +23,44 @@ func (l *Ledger) observeActivities(activities []activity.Activity, now time.Time
 		}
 	}
 	for id, a := range activity.Newest(activities, func(a activity.Activity) string { return a.InstanceID }) {
-		left, isRecent := m.left[id], a.IsWithin(m.settle, now)
-		instance, listed := m.listed.find(id)
-		switch {
-		// Of an instance that is listed, a termination may have ended an earlier life.
-		case a.Kind == activity.Termination && !left.terminated && !listed && !isRecent:
-			put(&m.left, id, departure{since: a.Started, lastSeen: now, terminated: true})
-		case a.Kind == activity.Termination && !left.terminated && (!listed || isRecent && !(l.group.WarmPool && m.isNew(id))):
-			m.leave(id, now)
-		case a.Kind == activity.Detachment && !left.terminated:
+		switch isTerminated := m.isTerminated(id); {
+		case a.Kind == activity.Termination && !isTerminated:
+			m.observeTermination(a, l.group.WarmPool, now)
+		case a.Kind == activity.Detachment && !isTerminated:
 			delete(m.left, id)
 		case a.Kind != activity.Launching && a.Kind != activity.Launched:
-		case left.terminated && !(l.group.WarmPool && m.isSecondLaunch(a, activities)):
-		case listed && !isTerminating(instance.State):
-			delete(m.left, id)
-		case isRecent: // no listing has told its weight
-			put(&m.left, id, departure{lastSeen: now, isLaunching: true, instance: cmp.Or(left.instance, discovery.Instance{ID: id, Weight: heaviest})})
-			m.changed.add(id, now.Add(m.settle))
+		case !isTerminated || l.group.WarmPool && m.isSecondLaunch(a, activities):
+			m.observeLaunch(a, heaviest, now)
 		}
+	}
+}
+
+// observeTermination passes over one that may have ended an earlier life of an instance that is listed.
+func (m *members) observeTermination(a activity.Activity, warmPool bool, now time.Time) {
+	id, isRecent := a.InstanceID, a.IsWithin(m.settle, now)
+	switch {
+	case m.listed.has(id) && (!isRecent || warmPool && m.isNew(id)):
+	case isRecent:
+		m.leave(id, now)
+	default: // so that it counts again as soon as it is listed
+		put(&m.left, id, departure{since: a.Started, lastSeen: now, terminated: true})
+	}
+}
+
+// observeLaunch takes an instance that no listing has shown to be of the heaviest weight.
+func (m *members) observeLaunch(a activity.Activity, heaviest int, now time.Time) {
+	id := a.InstanceID
+	if instance, listed := m.listed.find(id); listed && !isTerminating(instance.State) {
+		delete(m.left, id)
+	} else if a.IsWithin(m.settle, now) {
+		put(&m.left, id, departure{lastSeen: now, isLaunching: true, instance: cmp.Or(m.left[id].instance, discovery.Instance{ID: id, Weight: heaviest})})
+		m.changed.add(id, now.Add(m.settle))
 	}
 }
 
 // isSecondLaunch reports a launch that has brought a terminated instance back from the warm pool.
 func (m *members) isSecondLaunch(launch activity.Activity, activities []activity.Activity) bool {
-	return launch.Started.After(m.namedAt(launch.InstanceID).Add(-activity.ClockError)) &&
-		slices.ContainsFunc(activities, func(a activity.Activity) bool {
-			return a.InstanceID == launch.InstanceID && a.Kind == activity.Termination
-		})
+	id := launch.InstanceID
+	return launch.Started.After(m.namedAt(id).Add(-activity.ClockError)) &&
+		slices.ContainsFunc(activities, func(a activity.Activity) bool { return a.InstanceID == id && a.Kind == activity.Termination })
 }
