@@ -123,3 +123,32 @@ func TestAnOpenSpotRequestDoesNotPutOffALateRepair(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 	})
 }
+
+func TestAPollThatShowsASlippedLaunchHasItRepairedAtOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startWorkers(0, 6, 10)
+		time.Sleep(time.Minute)
+		catchUp := w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.cloud.Before(awstest.SetDesiredCapacity, sync.OnceFunc(w.launchTwo))
+		w.ok(w.decrease(4))
+		time.Sleep(time.Second / 10)
+		catchUp()
+		w.refresh()
+		time.Sleep(time.Second / 10)
+		equal(w, "desired capacity", 8, w.desired())
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestGivingUpAnotherWritersIncreaseMakesNoRoomForALaterReplacement(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.add(awstest.Group{Max: 9, Desired: 2, ProtectNewInstances: true})
+		w.start(aws.Options{})
+		w.cloud.SetDesired(workers, 5)
+		time.Sleep(time.Minute)
+		w.ok(w.decrease(3))
+		w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh)
+		time.Sleep(time.Minute)
+		equal(w, "desired capacity", 2, w.desired())
+	})
+}

@@ -118,6 +118,9 @@ func (l *Ledger) checkBeforeRepair() {
 	}
 }
 
+// NeedsRead reports that a poll has left the writer something to look at, though no caller asks.
+func (l *Ledger) NeedsRead(now time.Time) bool { return l.repairTo() > 0 || l.needsSettlingRead(now) }
+
 // TerminatedByUs reports whether one of our writes named the instance within the
 // last hour. A no is not final while a write is in flight.
 func (l *Ledger) TerminatedByUs(id string) (ours, final bool) {

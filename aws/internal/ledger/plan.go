@@ -71,7 +71,7 @@ func (l *Ledger) Plan(requests []*Request, now time.Time) Plan {
 		write, _ := step.Write.(SetSize)
 		step.Grows, step.Deadline = write.To > write.From, now.Add(step.Pause+checkLife/2)
 	}
-	if len(p.answers) == len(open) && l.NeedsSettlingRead(now) {
+	if len(p.answers) == len(open) && l.needsSettlingRead(now) {
 		justAfterSettling := l.size.since.Add(l.options.Settle + time.Millisecond)
 		return Plan{Answers: p.answers, Step: Step{Pause: max(step.Pause, justAfterSettling.Sub(now))}, FollowsUp: true}
 	}
@@ -172,7 +172,7 @@ func (p *planner) answerFinished() {
 		case p.isDeleted(r):
 			p.answer(r, nil)
 		// The autoscaler's loop waits, and while reads lag, so may the one that the size was lowered from.
-		case p.awaitsGivenUp(r) && p.readBegan.Sub(p.calls.lastWrite) >= rereadPause:
+		case p.isCurrent && p.group.Desired != p.Size && p.awaitsGivenUp(r):
 			p.answer(r, fmt.Errorf("%w: the launches were given up, and reads don't show that yet", ErrUnsettled))
 		case r.hasFailedTooOften():
 			p.answer(r, r.lastFailure)

@@ -69,7 +69,7 @@ func (l *Ledger) believe(shown int, now time.Time) {
 // moveSize records that a write of ours has moved the size, from wherever unclear decrements had left it.
 func (l *Ledger) moveSize(to int, now time.Time) {
 	for size, until := range l.size.overtaken {
-		if size <= min(l.size.believed, to) {
+		if size <= l.size.believed && size < to {
 			l.size.superseded.add(sizeRange{size, size}, until)
 		}
 	}
@@ -98,8 +98,8 @@ func (l *Ledger) possibleSize() int {
 	return slices.Max(sizes)
 }
 
-// NeedsSettlingRead reports a size in doubt that no follow-up is reading already. A read
+// needsSettlingRead reports a size in doubt that no follow-up is reading already. A read
 // after the settling time ends the doubt, and is made unasked: the next request may get none.
-func (l *Ledger) NeedsSettlingRead(now time.Time) bool {
+func (l *Ledger) needsSettlingRead(now time.Time) bool {
 	return l.size.isInDoubt() && !l.followsUp() && l.readBegan.Sub(l.size.since) < l.options.Settle && now.Sub(l.readBegan) < pollLife
 }

@@ -102,7 +102,7 @@ func (g *Group) Observe(observed discovery.Group, read ledger.Span, wantsZones b
 	if changed || g.zones != nil {
 		g.show(g.view())
 	}
-	if g.ledger.NeedsSettlingRead(read.Ended) {
+	if g.ledger.NeedsRead(read.Ended) {
 		g.startWriter(context.Background())
 	}
 }
