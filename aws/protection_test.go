@@ -403,3 +403,15 @@ func TestLaunchesThatWereGivenUpAndLiveOneAfterAnotherCostNoWorkingNode(t *testi
 		w.hasNoVictims()
 	})
 }
+
+func TestADecreaseLeavesRoomForALaunchThatWasGivenUpAndMayLive(t *testing.T) {
+	scenario(t, func(w *world) {
+		failed := w.startDying()
+		w.ok(w.delete(failed[0]))
+		w.ok(w.increase(2))
+		w.fails(w.decrease(2), aws.ErrLimit)
+		w.stopDying()
+		w.hasNoVictims()
+		time.Sleep(time.Minute)
+	})
+}

@@ -376,8 +376,9 @@ func TestARepairDoesNotGoByAPollThatAnotherWriterHasOvertaken(t *testing.T) {
 		w.ok(w.delete(w.machines()[0]))
 		removeLag()
 		w.cloud.Replace(instanceID(w.machines()[1]), awstest.ZoneRebalance)
+		w.cloud.Inject(awstest.Fault{Kind: awstest.Slow, Lag: 100 * time.Millisecond})
+		time.AfterFunc(150*time.Millisecond, func() { w.cloud.SetDesired(workers, 5) }) // just after the poll's listing
 		w.refresh()
-		w.cloud.SetDesired(workers, 5)
 		time.Sleep(time.Minute)
 		equal(w, "desired capacity", 5, w.desired())
 	})

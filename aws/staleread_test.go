@@ -531,3 +531,21 @@ func TestAReadThatShowsOurDecrementEndsADoubtAboutAnotherWritersSize(t *testing.
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestAReadThatIsSurelyStaleDoesNotHideADecrementThatAWSIgnored(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(5)
+		w.cloud.SetRepeatedTermination(awstest.RepeatIsIgnored)
+		nodes := w.machines()[:2]
+		w.cloud.Before(terminate, func() {
+			for _, node := range nodes {
+				w.cloud.Reclaim(instanceID(node), awstest.SpotInterruption)
+			}
+		})
+		w.ok(w.delete(nodes...))
+		w.cloud.Inject(awstest.Fault{Kind: awstest.StaleRead, Lag: longestLag})
+		w.ok(w.increaseWithin(5*time.Second, 1))
+		equal(w, "desired capacity", 6, w.desired())
+		time.Sleep(time.Minute)
+	})
+}

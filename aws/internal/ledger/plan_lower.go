@@ -50,17 +50,22 @@ func (p *planner) givenUpBy(r *Request, taken []int64) (named []int64, nodes int
 // sizeWithout returns the size once a request's nodes are given up, after those of earlier requests.
 func (p *planner) sizeWithout(r *Request, earlier, named, nodes int) (size int, err error) {
 	deletion, deletes := r.Intent.(Delete)
-	size, least := p.live+(p.Waiting-earlier-nodes)*p.Lightest, p.minimum(deletion.Force)
+	size, floor, least := p.live+(p.Waiting-earlier-nodes)*p.Lightest, p.Floor, p.minimum(deletion.Force)
+	for id := range p.members.givenUp { // one that an earlier request gave up may live after all
+		if instance, _ := p.members.find(id); floor < p.Size && !slices.Contains(deletion.Instances, id) {
+			floor = min(floor+p.WeightOf(instance), p.Size)
+		}
+	}
 	switch block := p.frozen(p.Capacity); {
 	case block != nil:
 		return 0, blockedBy(block)
 	// After terminations, a refusal would claim that nothing changed.
 	case deletes && (p.Size > least || len(deletion.Instances) > 0):
-		return max(size, p.Floor, least), nil
+		return max(size, floor, least), nil
 	case r.Zone != "" && named < nodes:
 		return 0, fmt.Errorf("%w: the zone waits for %d nodes, not %d; delete nodes by name instead", ErrLimit, named, nodes)
-	case !deletes && size < p.Floor:
-		return 0, fmt.Errorf("%w: lowering the target by %d would terminate instances (size %d, live or launching %d); delete nodes by name instead", ErrLimit, nodes, p.Size, p.Floor)
+	case !deletes && size < floor:
+		return 0, fmt.Errorf("%w: lowering the target by %d would terminate instances (size %d, live or launching %d); delete nodes by name instead", ErrLimit, nodes, p.Size, floor)
 	case size < least:
 		return 0, belowMinimum(size, least)
 	}

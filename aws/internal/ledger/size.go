@@ -11,7 +11,7 @@ import (
 type size struct {
 	believed int
 	since    time.Time // when it was written, or first shown
-	// shown differs from it if the last read since was taken to be stale, and may not have been.
+	// shown differs from it if a read since was taken to be stale, and may not have been.
 	shown int
 	// superseded are the sizes from before our recent writes. A read that shows one is stale.
 	superseded expiring[sizeRange]
@@ -40,7 +40,12 @@ func (l *Ledger) supersede(least, greatest int, now time.Time) {
 func (l *Ledger) observeSize(read Span) {
 	s, shown := &l.size, l.group.Desired
 	isStale := s.isSuperseded(shown) || shown < s.believed && read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
-	if s.shown = shown; shown != s.believed && (!isStale || l.showsUnclearDecrement()) {
+	// Another writer may have put a superseded size back, unless the read lists
+	// an instance that has been terminated and that no warm pool can have returned.
+	if !isStale || l.group.WarmPool || !l.members.listsTerminated() {
+		s.shown = shown
+	}
+	if shown != s.believed && (!isStale || l.showsUnclearDecrement()) {
 		l.believe(shown, read.Ended)
 	} else if !isStale && !s.overtaken.has(shown) { // no earlier read could have shown it
 		s.possible = nil
@@ -88,14 +93,9 @@ func (l *Ledger) setSize(to int, now time.Time) {
 	l.size.shown, l.size.possible, l.unclear.size, l.unclear.decrement = to, nil, nil, 0
 }
 
-// possibleSize returns the greatest size that may be the true one. Another writer may have put a superseded
-// one back, unless the read lists an instance that we have terminated and no warm pool can have returned.
+// possibleSize returns the greatest size that may be the true one.
 func (l *Ledger) possibleSize() int {
-	sizes := slices.AppendSeq([]int{l.size.believed}, maps.Keys(l.size.possible))
-	if l.group.WarmPool || !l.members.listsTerminated() {
-		sizes = append(sizes, l.size.shown)
-	}
-	return slices.Max(sizes)
+	return slices.Max(slices.AppendSeq([]int{l.size.believed, l.size.shown}, maps.Keys(l.size.possible)))
 }
 
 // needsSettlingRead reports a size in doubt that no follow-up is reading already. A read
