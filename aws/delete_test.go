@@ -438,6 +438,18 @@ func TestADeleteThatIsRepeatedCountsOnceThoughTheWarmPoolHasBroughtItBack(t *tes
 	})
 }
 
+func TestADeleteThatIsRepeatedCountsOnceThoughAWSFirstRefusesTheNewLaunch(t *testing.T) {
+	scenario(t, func(w *world) {
+		machine := w.sendToWarmPoolAndGrow()
+		w.cloud.RefuseWhileLaunching(true)
+		w.cloud.Step()
+		time.AfterFunc(300*time.Millisecond, w.cloud.Step) // after the second refusal
+		w.ok(w.delete(machine))
+		equal(w, "desired capacity", 3, w.desired())
+		time.Sleep(time.Minute)
+	})
+}
+
 func TestALaterDeleteOfAnInstanceBackFromTheWarmPoolHasItsDecrement(t *testing.T) {
 	scenario(t, func(w *world) {
 		machine := w.sendToWarmPoolAndGrow()

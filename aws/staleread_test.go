@@ -2,6 +2,7 @@ package aws_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
@@ -385,8 +386,9 @@ func TestAnotherWritersSizeWinsThoughItHasOnlyJustBeenSeenToGo(t *testing.T) {
 		between int
 		write   func(w *world) error
 	}{
-		"it was lowered": {3, func(w *world) error { return w.increase(4) }},
-		"it was raised":  {8, func(w *world) error { return w.decrease(4) }},
+		"it was lowered":  {3, func(w *world) error { return w.increase(4) }},
+		"it was raised":   {8, func(w *world) error { return w.decrease(4) }},
+		"we went further": {8, func(w *world) error { return errors.Join(w.increase(1), w.decrease(5)) }},
 	} {
 		scenario(t, func(w *world) {
 			w.startWorkers(0, 2, 5)

@@ -536,3 +536,15 @@ func TestAnotherWritersSizeBetweenThoseOfALaunchWins(t *testing.T) {
 		equal(w, "target", 5, w.group().TargetSize)
 	})
 }
+
+func TestALaunchOfUnequalWeightsThatWasReadBackMakesNoRoomForALaterReplacement(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startOvershot()
+		w.ok(w.grow(zoneC, 1))
+		written := w.desired()
+		time.Sleep(2 * time.Second)
+		w.cloud.Replace(w.group().Instances[0].ID, awstest.InstanceRefresh)
+		time.Sleep(time.Minute)
+		equal(w, "desired capacity", written, w.desired())
+	})
+}

@@ -108,8 +108,9 @@ func (p *planner) removalsOf(r *Request) (removals []*removal) {
 	for _, instance := range p.toRemove(r) {
 		// A second decrement could cost another instance. So wait until a read can be trusted, which with a
 		// warm pool none can. Or with no time for that, go without one and let the replacement stay.
-		switch id := instance.ID; {
-		case !p.members.isLive(instance), p.group.WarmPool && r.Since.Sub(p.members.namedAt(id)) < p.options.Settle && !r.givesUpLaunching():
+		isBack := p.group.WarmPool && r.Since.Sub(p.members.namedAt(instance.ID)) < p.options.Settle
+		switch id, isGivenUp := instance.ID, r.givesUpLaunching() && isPending(instance.State); {
+		case !p.members.isLive(instance), isBack && !isGivenUp:
 			removals = append(removals, &removal{id: id, goesAlone: p.members.isTerminated(id)})
 		case !slices.Contains(p.unclear.instances, id):
 			removals = append(removals, &removal{id: id, weight: p.WeightOf(instance)})

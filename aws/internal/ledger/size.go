@@ -11,12 +11,13 @@ import (
 type size struct {
 	believed int
 	since    time.Time // when it was written, or first shown
+	isOurs   bool      // we wrote it
 	// shown differs from it if a read since was taken to be stale, and may not have been.
 	shown int
 	// superseded are the sizes from before our recent writes. A read that shows one is stale.
 	superseded expiring[sizeRange]
-	// overtaken are those that another writer has replaced since. If one shows again, either
-	// read may be the older, so the size that it displaces is still possible.
+	// overtaken are those that another writer has lately replaced. If one shows again with no write of
+	// ours between, either read may be the older, so the size that it displaces is still possible.
 	overtaken, possible expiring[int]
 }
 
@@ -39,7 +40,8 @@ func (l *Ledger) supersede(least, greatest int, now time.Time) {
 
 func (l *Ledger) observeSize(read Span) {
 	s, shown := &l.size, l.group.Desired
-	isStale := s.isSuperseded(shown) || shown < s.believed && read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
+	mayBeOlder := s.isOurs && s.overtaken.has(shown) || read.Began.Sub(s.since) < l.options.Settle && l.members.omitsLaunches()
+	isStale := s.isSuperseded(shown) || shown < s.believed && mayBeOlder // to believe a greater one costs no node
 	// Another writer may have put a superseded size back, unless the read lists
 	// an instance that has been terminated and that no warm pool can have returned.
 	if !isStale || l.group.WarmPool || !l.members.listsTerminated() {
@@ -58,7 +60,7 @@ func (l *Ledger) believe(shown int, now time.Time) {
 	switch {
 	case 0 < fall && fall <= l.unclear.decrement:
 		l.supersede(s.believed, s.believed, now)
-	case s.overtaken.has(shown):
+	case s.overtaken.has(shown) && !s.isOurs:
 		s.possible.add(s.believed, s.overtaken[shown])
 		fallthrough
 	default:
@@ -68,20 +70,16 @@ func (l *Ledger) believe(shown int, now time.Time) {
 		// It is not ours to repair, unlike any decrement that the read is too old to show.
 		l.lowering.from, l.lowering.isUnclear = shown, l.members.listsTerminated()
 	}
-	s.believed, s.since, l.unclear.decrement = shown, now, max(l.unclear.decrement-max(fall, 0), 0)
+	s.believed, s.since, s.isOurs, l.unclear.decrement = shown, now, false, max(l.unclear.decrement-max(fall, 0), 0)
 }
 
 // moveSize records that a write of ours has moved the size, from wherever unclear decrements had left it.
 func (l *Ledger) moveSize(to int, now time.Time) {
-	for size, until := range l.size.overtaken {
-		if size <= l.size.believed && size < to {
-			l.size.superseded.add(sizeRange{size, size}, until)
-		}
-	}
+	maps.DeleteFunc(l.size.overtaken, func(size int, _ time.Time) bool { return size > l.size.believed })
 	if to != l.size.believed || l.unclear.decrement > 0 {
 		l.supersede(l.size.believed-l.unclear.decrement, l.size.believed, now)
 	}
-	l.size.believed, l.size.shown, l.size.since, l.size.overtaken = to, l.size.shown+to-l.size.believed, now, nil
+	l.size.believed, l.size.shown, l.size.since, l.size.isOurs = to, l.size.shown+to-l.size.believed, now, true
 }
 
 // setSize records an absolute write that applied, which ends every doubt.

@@ -68,7 +68,9 @@ func (g *Group) Check(read ledger.Read, now time.Time) {
 // expect has the ledger believe a size, whatever reads show that AWS made of the launch.
 func (g *Group) expect(instances []discovery.Instance, size int, now time.Time) {
 	l := g.launching
-	g.Launched(instances, size, []int{l.from, l.from + l.Units, l.needed}, now)
+	// Without an answer, a read of that very size is no proof either, which keeps it watched for a launch that lands late.
+	others := slices.DeleteFunc([]int{l.from, l.from + l.Units, l.needed}, func(other int) bool { return other == size && l.launched != nil })
+	g.Launched(instances, size, others, now)
 }
 
 func (g *Group) endLaunch(size int, now time.Time) {
