@@ -171,7 +171,7 @@ func (p *planner) answerFinished() {
 			p.answer(r, fmt.Errorf("%w while it is in Standby, detaching or in the warm pool; return it to service, or terminate it yourself", ErrNotInGroup))
 		case p.isDeleted(r):
 			p.answer(r, nil)
-		// The autoscaler's loop waits, and while reads lag, so may the one that the size was lowered from.
+		// If this read lags, the size may have been lowered from a stale one too. To wait would hold up the autoscaler's loop.
 		case p.isCurrent && p.group.Desired != p.Size && p.awaitsGivenUp(r):
 			p.answer(r, fmt.Errorf("%w: the launches were given up, and reads don't show that yet", ErrUnsettled))
 		case r.hasFailedTooOften():
