@@ -480,3 +480,17 @@ func TestAListingFromBeforeALaunchDoesNotSettleItsUnclearTermination(t *testing.
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestInstancesThatAreRetainedAtOnceShowTheirUnclearDecrement(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.startMany(3)
+		w.cloud.RetainInstances(workers, true)
+		w.cloud.AnswerBatchesInActivity(true)
+		w.ok(w.increase(2))
+		w.cloud.Settle()
+		time.AfterFunc(100*time.Millisecond, w.cloud.Step) // before the size is read back
+		w.ok(w.delete(w.machines()[:2]...))
+		w.hasSize(3)
+		time.Sleep(time.Minute)
+	})
+}

@@ -190,6 +190,9 @@ func (m *members) hasLeft(id string) bool {
 	return left.terminated || !found
 }
 
+// hasStoppedCounting is also true of a retained instance, which has had its decrement.
+func (m *members) hasStoppedCounting(id string) bool { return m.isTerminated(id) || m.hasLeft(id) }
+
 // isForeign reports an instance that the group is not known to have had.
 func (m *members) isForeign(id string) bool {
 	_, found := m.find(id)

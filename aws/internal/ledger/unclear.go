@@ -47,7 +47,7 @@ func (l *Ledger) showsUnclearDecrement() bool {
 }
 
 func (l *Ledger) haveAllLeft() bool {
-	return len(keep(l.unclear.instances, l.members.hasLeft)) == len(l.unclear.instances)
+	return len(keep(l.unclear.instances, l.members.hasStoppedCounting)) == len(l.unclear.instances)
 }
 
 // observeUnclearDecrement comes after the read's size is judged. A listing with a terminated instance is from before a later decrement.
@@ -63,7 +63,7 @@ func (l *Ledger) observeUnclearDecrement(read Span, hasFallen bool) {
 func (l *Ledger) unseenDecrement() int {
 	units := l.unclear.decrement
 	for _, id := range l.unclear.instances {
-		if instance, _ := l.members.find(id); !l.members.hasLeft(id) {
+		if instance, _ := l.members.find(id); !l.members.hasStoppedCounting(id) {
 			units -= l.WeightOf(instance)
 		}
 	}
