@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/go-logr/logr v1.4.3
 	github.com/google/go-cmp v0.7.0
-	github.com/asgprovider/asgprovider v0.0.0-20261231235025-99e470d54098
+	github.com/asgprovider/asgprovider v0.0.0-20270101001709-4c04237e8be8
 	k8s.io/api v0.36.2
 	k8s.io/apimachinery v0.36.2
 	k8s.io/client-go v0.36.2
